@@ -1,0 +1,51 @@
+"""What an author is told about a mistake, and the exception that carries it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    """One mistake. `file` is the path that the author wrote, relative to the project's root."""
+
+    file: str | None
+    line: int | None
+    message: str
+    hint: str = ""
+    warning: bool = False
+
+    def __str__(self) -> str:
+        place = ":".join(str(part) for part in (self.file, self.line) if part)
+        parts = [place, "warning" if self.warning else "", self.message.replace("\n", "\n    ")]
+        text = ": ".join(part for part in parts if part)
+        return f"{text}\n    hint: {self.hint}" if self.hint else text
+
+
+class Failure(Exception):
+    """Mistakes that stop the work in hand. The command line prints them with no traceback."""
+
+    def __init__(self, *diagnostics: Diagnostic) -> None:
+        super().__init__(*diagnostics)
+        self.diagnostics = diagnostics
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.diagnostics))
+
+
+def failure(file: str | None, line: int | None, message: str, hint: str = "") -> Failure:
+    return Failure(Diagnostic(file, line, message, hint))
+
+
+def has_errors(diagnostics: Iterable[Diagnostic]) -> bool:
+    return any(not diagnostic.warning for diagnostic in diagnostics)
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A hint that names the closest known words, or nothing when none is close."""
+    from difflib import get_close_matches
+
+    by_lower = {name.lower(): name for name in known}
+    close = get_close_matches(word.lower(), by_lower, n=3)
+    return f"did you mean {' or '.join(repr(by_lower[name]) for name in close)}?" if close else ""
