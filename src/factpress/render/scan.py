@@ -1,0 +1,177 @@
+"""Split LaTeX source into text, inert parts and our commands, without losing a character."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Literal, NamedTuple
+
+Kind = Literal[
+    "text",
+    "comment",  # from % up to the line end, which is not included
+    "verbatim",
+    "val",  # the whole command; the argument is its expression
+    "block",  # likewise
+    "holds",  # up to the brace that opens the text; the argument is the condition
+    "typed",  # likewise; the argument is the reason
+    "close",  # the brace that ends the text of a `holds` or `typed`
+    "input",  # \input or \include; the argument is the name
+    "bibliography",  # \bibliography or \addbibresource; the argument is the list of names
+    "malformed",  # one of our commands without its arguments; the argument is its name
+    "redefined",  # a definition that takes the name of one of our commands; likewise
+]
+
+
+class Token(NamedTuple):
+    kind: Kind
+    start: int
+    end: int
+    line: int
+    argument: str = ""
+    in_math: bool = False
+
+
+COMMANDS = {"val": "val", "holds": "holds", "typed": "typed"}
+
+_SPECIAL = re.compile(r"\\(?:[A-Za-z]+|.)|[%{}]|\$\$?|\n[ \t]*\n", re.S)
+_OPEN = re.compile(r"[ \t]*(?:%[^\n]*)?\n?[ \t]*\{")
+_EXPRESSION_PART = re.compile(r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|[{}]""")
+_TEX_PART = re.compile(r"\\.|[{}]", re.S)
+_NAME = re.compile(r"[ \t]*(?:\[[^]\n]*\])?\{([^{}\\#%]+)\}")
+_BARE_NAME = re.compile(r"[ \t]+([\w./-]+)(?=[\s%}]|$)")
+_ENVIRONMENT = re.compile(r"[ \t]*\{([\w*]+)\}")
+_DEFINER = re.compile(
+    r"\\(?:[gex]?def|let|(?:re)?newcommand|DeclareRobustCommand|DeclareMathOperator"
+    r"|(?:New|Renew|Declare)DocumentCommand)\*?\s*\{?\s*$"
+)
+_DELIMITED = r"(?:\{(?:[^{}\n]|\{[^{}\n]*\})*\}|([^\sA-Za-z{}\\])[^\n]*?\1)"
+_INLINE_VERBATIM = {
+    "verb": re.compile(r"\*?([^\sA-Za-z\\}])[^\n]*?\1"),
+    "Verb": re.compile(r"\*?(?:\[[^]\n]*\])?" + _DELIMITED),
+    "lstinline": re.compile(r"(?:\[[^]\n]*\])?" + _DELIMITED),
+    "mintinline": re.compile(r"(?:\[[^]\n]*\])?\{\w+\}" + _DELIMITED),
+}
+_VERBATIM = {
+    *("verbatim", "Verbatim", "BVerbatim", "LVerbatim", "spverbatim"),
+    *("lstlisting", "minted", "comment", "filecontents"),
+}
+_NEW_VERBATIM = re.compile(
+    r"\\(?:lstnewenvironment|DefineVerbatimEnvironment|excludecomment|newtcblisting)\s*\{(\w+)\}"
+)
+_MATH = {"equation", "align", "gather", "multline", "eqnarray", "displaymath", "math", "alignat"}
+_ADDRESS = {"url", "href", "path", "nolinkurl", "doi"}
+
+
+def scan(text: str, commands: Mapping[str, str] = COMMANDS) -> list[Token]:
+    """Tokens that cover `text` in order. `commands` maps ours to the names in use."""
+    tokens: list[Token] = []
+    position, line = 0, 1
+    for kind, start, end, argument, in_math in _Scanner(text, commands).specials():
+        if start > position:
+            tokens.append(Token("text", position, start, line))
+            line += text.count("\n", position, start)
+        tokens.append(Token(kind, start, end, line, argument, in_math))
+        line += text.count("\n", start, end)
+        position = end
+    if position < len(text):
+        tokens.append(Token("text", position, len(text), line))
+    return tokens
+
+
+def group_end(text: str, start: int, parts: re.Pattern[str] = _TEX_PART) -> int | None:
+    """The index after the brace that closes the group whose content begins at `start`."""
+    depth = 1
+    for part in parts.finditer(text, start):
+        depth += {"{": 1, "}": -1}.get(part[0], 0)
+        if depth == 0:
+            return part.end()
+    return None
+
+
+_Found = tuple[Kind, int, str]  # kind, end, argument
+
+
+class _Scanner:
+    def __init__(self, text: str, commands: Mapping[str, str]) -> None:
+        self.text = text
+        self.ours = {name: command for command, name in commands.items()} | {"BLOCK": "block"}
+        self.verbatim = _VERBATIM | set(_NEW_VERBATIM.findall(text))
+        self.depth = 0
+        self.open_texts: list[int] = []  # the brace depth of each unfinished holds or typed
+        self.address_end = 0  # inside an address, % is an ordinary character
+        self.in_math = False
+        self.balanced = True  # once a group runs off the end, no later one is searched for
+
+    def specials(self) -> Iterator[tuple[Kind, int, int, str, bool]]:
+        position = 0
+        while match := _SPECIAL.search(self.text, position):
+            start, position = match.span()
+            if found := self.special(match[0], start, position):
+                kind, position, argument = found
+                yield kind, start, position, argument, self.in_math
+
+    def special(self, symbol: str, start: int, end: int) -> _Found | None:
+        if symbol == "%" and start >= self.address_end:
+            line_end = self.text.find("\n", start)
+            return "comment", len(self.text) if line_end < 0 else line_end, ""
+        if symbol == "{":
+            self.depth += 1
+        elif symbol == "}":
+            self.depth -= 1
+            if self.open_texts and self.open_texts[-1] == self.depth:
+                self.open_texts.pop()
+                return "close", end, ""
+        elif symbol[0] == "$":
+            self.in_math = not self.in_math
+        elif symbol[0] == "\n" or symbol in (r"\(", r"\)", r"\[", r"\]"):
+            self.in_math = symbol in (r"\(", r"\[")
+        elif symbol[0] == "\\":
+            name = symbol[1:]
+            return self.our_command(name, start, end) if name in self.ours else self.tex(name, end)
+        return None
+
+    def tex(self, name: str, end: int) -> _Found | None:
+        text = self.text
+        if name in _INLINE_VERBATIM and (inline := _INLINE_VERBATIM[name].match(text, end)):
+            return "verbatim", inline.end(), ""
+        if name in _ADDRESS and text.startswith("{", end):
+            self.address_end = group_end(text[end : end + 2000], 1) or 0
+            self.address_end += end
+        elif name in ("begin", "end") and (environment := _ENVIRONMENT.match(text, end)):
+            return self.environment(name == "begin", environment[1], end)
+        elif name in ("input", "include"):
+            if file := _NAME.match(text, end) or (name == "input" and _BARE_NAME.match(text, end)):
+                return "input", file.end(), file[1].strip().strip('"')
+        elif name in ("bibliography", "addbibresource") and (files := _NAME.match(text, end)):
+            return "bibliography", files.end(), files[1]
+        return None
+
+    def environment(self, begins: bool, name: str, end: int) -> _Found | None:
+        if name.rstrip("*") in _MATH:
+            self.in_math = begins
+        elif begins and name.rstrip("*") in self.verbatim:
+            closing = rf"\end{{{name}}}"
+            if (found := self.text.find(closing, end)) >= 0:
+                return "verbatim", found + len(closing), ""
+            self.verbatim.discard(name)
+        return None
+
+    def our_command(self, name: str, start: int, end: int) -> _Found | None:
+        text, command = self.text, self.ours[name]
+        if _DEFINER.search(text, max(0, start - 40), start):
+            return "redefined", end, name
+        if not (opening := _OPEN.match(text, end)):
+            return None  # such as TikZ's `\foreach \val in ...`
+        parts = _TEX_PART if command == "typed" else _EXPRESSION_PART
+        after = group_end(text, opening.end(), parts) if self.balanced else None
+        if after is None:
+            self.balanced = False
+            return "malformed", end, name
+        argument = text[opening.end() : after - 1]
+        if command in ("val", "block"):
+            return "val" if command == "val" else "block", after, argument
+        if not (second := _OPEN.match(text, after)):
+            return "malformed", after, name
+        self.open_texts.append(self.depth)
+        self.depth += 1
+        return "holds" if command == "holds" else "typed", second.end(), argument

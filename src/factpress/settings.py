@@ -1,0 +1,179 @@
+"""The project's settings: `[tool.factpress]` in pyproject.toml, and where things are kept."""
+
+from __future__ import annotations
+
+import datetime
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from factpress.diagnostics import Failure, did_you_mean, failure
+from factpress.files import parse_toml, read_text, toml_line
+
+SETTINGS_FILE = "pyproject.toml"
+
+# Ours and doit's commands, our tasks, and the folders that we keep in build/.
+RESERVED_NAMES = frozenset(
+    "check why diff audit watch update release verify deposit overleaf init "
+    "clean dumpdb forget help ignore info list reset-dep run strace tabcompletion "
+    "analysis figure ledger preview".split()
+)
+
+
+@dataclass(frozen=True)
+class Document:
+    name: str
+    main: str
+    figures: str  # the document whose figures it uses: its own name, unless it borrows
+    pages: int | None = None
+    default: bool = True  # whether it is built when no document is named
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+    documents: Mapping[str, Document] = field(default_factory=dict)
+    analyses: str = "scripts"
+    date: datetime.date | None = None
+    time_limit: float = 60  # seconds, for one run of a TeX program
+    commands: Mapping[str, str] = field(
+        default_factory=lambda: {name: name for name in ("val", "holds", "typed")}
+    )
+
+    @property
+    def build(self) -> Path:
+        return self.root / "build"
+
+    @property
+    def state(self) -> Path:
+        """Disposable state: deleting it costs time and nothing else."""
+        return self.build / ".state"
+
+    @property
+    def templates(self) -> Path:
+        return self.root / "templates"
+
+    def pdf(self, document: Document) -> Path:
+        return self.build / f"{document.name}.pdf"
+
+    def figures(self, document: Document) -> Path:
+        return self.root / "figures" / document.figures
+
+    def folder(self, document: Document) -> Path:
+        """The folder of the main file, against which the document's paths are resolved."""
+        return (self.root / document.main).parent
+
+    def relative(self, path: str | Path) -> str:
+        """A path as the author knows it: from the root, even when it lies outside."""
+        try:
+            return os.path.relpath(path, self.root).replace(os.sep, "/")
+        except ValueError:  # on another Windows drive
+            return Path(path).as_posix()
+
+
+def find_project(start: Path | None = None) -> Project | None:
+    """The project that `start` (by default the working directory) lies in, if any."""
+    folder = (start or Path.cwd()).resolve()
+    for root in (folder, *folder.parents):
+        if (root / SETTINGS_FILE).is_file():
+            text = read_text(root / SETTINGS_FILE)
+            if "factpress" in text:
+                table = parse_toml(text, SETTINGS_FILE).get("tool", {}).get("factpress")
+                if table is not None:
+                    return _Reader(root, text).project(table)
+    return None
+
+
+def load_project(start: Path | None = None) -> Project:
+    if project := find_project(start):
+        return project
+    raise failure(
+        None,
+        None,
+        f"no {SETTINGS_FILE} with a [tool.factpress] table, here or in a folder above",
+        "run `factpress init` to start a project, or to adopt the LaTeX in this folder",
+    )
+
+
+_PROJECT_SETTINGS: dict[str, tuple[Any, str]] = {
+    "analyses": (str, "the path of a folder"),
+    "documents": (dict, "a table of documents"),
+    "date": (str | datetime.date, "a date such as 2026-01-31"),
+    "time-limit": (int | float, "a number of seconds"),
+    "commands": (dict, 'a table such as { val = "fact" }'),
+}
+_DOCUMENT_SETTINGS: dict[str, tuple[Any, str]] = {
+    "main": (str, "the path of a file"),
+    "pages": (int, "a whole number"),
+    "default": (bool, "true or false"),
+    "figures": (str, "the name of another document"),
+}
+
+
+@dataclass
+class _Reader:
+    root: Path
+    text: str
+
+    def mistake(self, key: str, message: str, hint: str = "") -> Failure:
+        return failure(SETTINGS_FILE, toml_line(self.text, key), message, hint)
+
+    def validate(self, table: dict[str, Any], known: Mapping[str, tuple[Any, str]]) -> None:
+        for key, value in table.items():
+            if key not in known:
+                hint = did_you_mean(key, known) or f"the settings are {', '.join(known)}"
+                raise self.mistake(key, f"unknown setting '{key}'", hint)
+            kind, description = known[key]
+            if not isinstance(value, kind):
+                raise self.mistake(key, f"'{key}' must be {description}, not {value!r}")
+
+    def project(self, table: dict[str, Any]) -> Project:
+        self.validate(table, _PROJECT_SETTINGS)
+        defaults = Project(self.root)
+        documents = {
+            name: self.document(name, entry) for name, entry in table.get("documents", {}).items()
+        }
+        for document in documents.values():
+            lender = documents.get(document.figures)
+            if lender is None or lender.figures != lender.name:
+                message = f"'{document.figures}' is not a document with figures of its own"
+                raise self.mistake(document.name, message)
+        commands = table.get("commands", {})
+        self.validate(commands, dict.fromkeys(defaults.commands, (str, "a command name")))
+        if not all(re.fullmatch("[A-Za-z]+", name) for name in commands.values()):
+            raise self.mistake("commands", "a command name has letters only, and no backslash")
+        return Project(
+            self.root,
+            documents,
+            analyses=table.get("analyses", defaults.analyses),
+            date=self.date(table.get("date")),
+            time_limit=table.get("time-limit", defaults.time_limit),
+            commands={**defaults.commands, **commands},
+        )
+
+    def document(self, name: str, entry: Any) -> Document:
+        if name in RESERVED_NAMES:
+            raise self.mistake(name, f"a document cannot be named '{name}': that is a command")
+        if not re.fullmatch(r"\w[\w-]*", name):
+            raise self.mistake(name, f"'{name}' has more than letters, digits, _ and -")
+        table = entry if isinstance(entry, dict) else {"main": entry}
+        self.validate(table, _DOCUMENT_SETTINGS)
+        if "main" not in table:
+            raise self.mistake(name, f"document '{name}' has no 'main' file")
+        return Document(name, **{"figures": name, **table})
+
+    def date(self, setting: str | datetime.date | None) -> datetime.date | None:
+        file, key, text = SETTINGS_FILE, "date", self.text
+        if setting is None and (self.root / "CITATION.cff").is_file():
+            # One line of YAML, read without a parser because every command starts here.
+            file, key, text = "CITATION.cff", "date-released", read_text(self.root / "CITATION.cff")
+            found = re.search(r"""^["']?date-released["']?:\s*["']?([^\s"'#]+)""", text, re.M)
+            setting = found[1] if found else None
+        try:
+            return None if setting is None else datetime.date.fromisoformat(str(setting)[:10])
+        except ValueError:
+            message = f"'{key}' must be a date such as 2026-01-31, not '{setting}'"
+            raise failure(file, toml_line(text, key), message) from None
