@@ -1,0 +1,53 @@
+"""Split text into cells, finding out which separator it uses."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Collection
+from itertools import islice
+
+from factpress.diagnostics import failure
+from factpress.sources.tables.sheet import TOP, Sheet, most_names_found
+
+# In a tie the rarer sign wins: commas also occur inside numbers and prose.
+SEPARATORS = "\t;,|"
+LONGEST_CELL = 2**31 - 1
+
+
+def split(text: str, file: str, names: Collection[str], skip: int) -> Sheet:
+    csv.field_size_limit(LONGEST_CELL)
+    announced = re.match(r'"?sep=(.)"?[,;\t]*\n', text)  # Excel's own convention
+    skip = max(skip, 1 if announced else 0)
+    source = io.StringIO(text).readlines()[skip:]
+    separator = announced[1] if announced else _separator(source, names)
+    reader = csv.reader(source, delimiter=separator, skipinitialspace=True, strict=True)
+    rows, lines, line = [], [], skip + 1
+    try:
+        for row in reader:
+            if "".join(row).strip():
+                rows.append(row)
+                lines.append(line)
+            line = skip + reader.line_num + 1
+    except csv.Error:
+        message = "a quotation mark opens a cell in this row and does not close it at its end"
+        hint = 'put the whole cell in quotes and double the marks inside it: "a ""b"" c"'
+        raise failure(file, line, message, hint) from None
+    return Sheet(file, rows, lines, separator)
+
+
+def _separator(source: list[str], names: Collection[str]) -> str:
+    """The separator that shows most declared names, and then gives most rows one width."""
+
+    def fit(separator: str) -> tuple[int, int, bool]:
+        reader = csv.reader(filter(str.strip, source), delimiter=separator, skipinitialspace=True)
+        rows = list(islice(reader, TOP))
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        agreeing = max(widths.values(), default=0)
+        if not names and agreeing * 2 < len(rows) and len(rows[0]) == 1 and len(rows[-1]) == 1:
+            agreeing = 0  # one column, with this sign in a few of its cells
+        return most_names_found(rows, names), agreeing, not widths and separator == ","
+
+    return max(SEPARATORS, key=fit)
