@@ -78,5 +78,7 @@ def parse_toml(text: str, file: str) -> dict[str, Any]:
 
 def toml_line(text: str, name: str) -> int | None:
     """The line on which a table or key called `name` starts, for error messages."""
-    found = re.search(rf"""^[ \t]*(\[([\w.-]+\.)?)?["']?{re.escape(name)}["']?\s*[]=]""", text, re.M)
+    found = re.search(
+        rf"""^[ \t]*(\[([\w.-]+\.)?)?["']?{re.escape(name)}["']?\s*[]=]""", text, re.M
+    )
     return text.count("\n", 0, found.start()) + 1 if found else None

@@ -1,0 +1,72 @@
+"""Everything that a document can print: the stored results, `const` and `tests`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from factpress.results.discover import RESERVED_KEYS, Catalogue
+from factpress.results.multiplicity import Tests
+from factpress.results.record import Record, parse_record, record_file
+from factpress.settings import Project
+from factpress.sources.constants import Constant, load_constants
+from factpress.values.codec import decode
+from factpress.values.members import leaves
+from factpress.values.value import PValue, Value, as_value
+
+
+class Facts(Mapping[str, Any]):
+    """Decoded results by the first part of their key. It can be made from any revision's files."""
+
+    def __init__(self, records: Mapping[str, Record], constants: Mapping[str, Constant]) -> None:
+        self.records, self.constants = records, constants
+        self._decoded: dict[str, Any] = {}
+
+    def __iter__(self) -> Iterator[str]:
+        return iter([*self.records, *RESERVED_KEYS])
+
+    def __len__(self) -> int:
+        return len(self.records) + len(RESERVED_KEYS)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.records or name in RESERVED_KEYS
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._decoded:
+            if name == "const":
+                found = {name: _described(entry) for name, entry in self.constants.items()}
+            elif name == "tests":
+                found = self.tests.results()
+            else:
+                found = decode(self.records[name].values)
+            self._decoded[name] = found
+        return self._decoded[name]
+
+    def leaves(self) -> Iterator[tuple[str, Value]]:
+        """Every single value, with its key."""
+        for name in self:
+            yield from leaves(self[name], name)
+
+    @cached_property
+    def tests(self) -> Tests:
+        values = (leaf for name in self.records for leaf in leaves(self[name], name))
+        return Tests({key: value for key, value in values if isinstance(value, PValue)})
+
+
+def _described(constant: Constant) -> Any:
+    value = constant.value
+    return (
+        value if isinstance(value, list | dict) else replace(as_value(value), about=constant.about)
+    )
+
+
+def load_facts(project: Project, catalogue: Catalogue) -> Facts:
+    """The records on disk, however old. One that is missing or edited is left out."""
+    records = {}
+    for name in catalogue.analyses:
+        path = project.root / (file := record_file("analysis", name))
+        if path.is_file() and (record := parse_record(path.read_bytes(), file)):
+            records[name] = record
+    return Facts(records, load_constants(project.root))

@@ -1,0 +1,70 @@
+"""The lock file of one analysis or figure: what it read and what it gave."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from factpress.diagnostics import failure
+from factpress.files import digest
+
+FORMAT = 1
+RESULTS_FOLDER = "data/results"
+
+Inputs = dict[str, dict[str, Any]]  # kind of input -> name -> fingerprint
+
+
+@dataclass(frozen=True)
+class Record:
+    inputs: Inputs
+    values: Any  # an analysis's encoded results; for a figure, each drawn file's checksum
+
+    @cached_property
+    def checksum(self) -> str:
+        return digest(self._content())
+
+    def _content(self) -> dict[str, Any]:
+        return {"format": FORMAT, "inputs": self.inputs, "values": self.values}
+
+    def dumps(self) -> str:
+        return _layout({**self._content(), "checksum": self.checksum}, "") + "\n"
+
+
+def record_file(kind: str, name: str) -> str:
+    return f"{RESULTS_FOLDER}/{'figures/' if kind == 'figure' else ''}{name}.json"
+
+
+def parse_record(content: bytes, file: str) -> Record | None:
+    """The record, or None if it is not as a build wrote it."""
+    try:
+        data = json.loads(content)
+        if data["format"] > FORMAT:
+            message = f"it has format {data['format']}, and this factpress reads up to {FORMAT}"
+            raise failure(file, None, message, "upgrade factpress")
+        record = Record(data["inputs"], data["values"])
+        return record if data == {**record._content(), "checksum": record.checksum} else None
+    except (ValueError, KeyError, TypeError):
+        return None
+
+
+def _layout(data: Any, indent: str) -> str:
+    """Sorted JSON with one value or table row on each line, so that `git diff` reads well."""
+    inner = indent + " "
+    if isinstance(data, dict) and data and "$float" not in data and not _is_single_value(data):
+        lines = [f"{_line(name)}: {_layout(item, inner)}" for name, item in sorted(data.items())]
+    elif isinstance(data, list) and any(isinstance(item, list | dict) for item in data):
+        lines = [_line(item) if isinstance(item, list) else _layout(item, inner) for item in data]
+    else:
+        return _line(data)
+    opening, closing = "{}" if isinstance(data, dict) else "[]"
+    return f"{opening}\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}{closing}"
+
+
+def _is_single_value(data: dict[str, Any]) -> bool:
+    return "$value" in data and not isinstance(data["$value"], dict)
+
+
+def _line(data: Any) -> str:
+    return json.dumps(data, sort_keys=True, ensure_ascii=False, allow_nan=False)

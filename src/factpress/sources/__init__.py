@@ -1,0 +1,1 @@
+"""Where data comes from: pins, constants, downloads, and reading tables."""

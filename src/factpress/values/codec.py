@@ -1,0 +1,203 @@
+"""Results as JSON data, and back.
+
+Plain numbers, text, lists and mappings stand as themselves. Anything more is an object whose
+keys start with `$`; an author's own key that starts with `$` has it doubled.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import datetime
+import enum
+import math
+import numbers
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from typing import Any
+
+from factpress.values.value import Estimate, PValue, Table, Value
+
+_AS_TEXT = {"Interval", "Period"}
+
+
+class Unstorable(ValueError):
+    """Something that cannot be a result."""
+
+
+def encode(node: Any, key: str) -> Any:
+    """JSON data for what an analysis returned. `key` names it in errors."""
+    # Library types are known by their methods, so that no library is imported to ask.
+    if hasattr(node, "stored"):  # a result of another analysis, handed on
+        node = node.stored
+    if isinstance(node, Value):
+        return _encode_value(node, key)
+    if hasattr(node, "columns") and hasattr(node, "iloc"):
+        return _encode_table(node, key)
+    if hasattr(node, "_asdict"):
+        node = node._asdict()
+    elif dataclasses.is_dataclass(node) and not isinstance(node, type):
+        node = {field.name: getattr(node, field.name) for field in dataclasses.fields(node)}
+    if isinstance(node, Mapping) or hasattr(node, "iloc"):
+        return _encode_mapping(node, key)
+    if isinstance(node, list | tuple | range) or getattr(node, "ndim", 0) > 0:
+        return [encode(item, f"{key}.{place}") for place, item in enumerate(node)]
+    scalar = plain_scalar(node, key)
+    if isinstance(scalar, float) and not math.isfinite(scalar):
+        return {"$float": str(scalar)}
+    return scalar
+
+
+def plain_scalar(node: Any, key: str) -> Any:
+    """A Python number, text, bool or None, from whichever library's form."""
+    kind = type(node).__name__
+    if node is None or kind in ("NAType", "NaTType"):
+        return None
+    if isinstance(node, enum.Enum):
+        return plain_scalar(node.value, key)
+    if kind in ("bool", "bool_"):
+        return bool(node)
+    if isinstance(node, str) or kind in _AS_TEXT:
+        return str(node)
+    if isinstance(node, numbers.Integral) and kind != "timedelta64":
+        return int(node)
+    if kind in ("float16", "float32"):  # through text, to keep the digits that were meant
+        return float(str(node))
+    if isinstance(node, numbers.Real | Decimal) and kind != "timedelta64":
+        return float(node)
+    if isinstance(node, datetime.date):
+        return node.isoformat().removesuffix("T00:00:00")
+    if kind == "ndarray" and node.ndim == 0:
+        return plain_scalar(node[()], key)
+    raise Unstorable(
+        f"{key} is a {kind}; a result is a number, text, a DataFrame, or a list or dict of them"
+    )
+
+
+def _encode_value(value: Value, key: str) -> Any:
+    content = encode(value.value, key)
+    if isinstance(content, dict) and "$value" in content:  # a new format for a finished result
+        encoded = dict(content)
+    elif isinstance(content, list) or _is_mapping(content):
+        raise Unstorable(f"{key} is a Value around a list or a dict; put one around each item")
+    else:
+        encoded = {"$value": content}
+    if isinstance(value.format, Mapping):
+        encoded["format"] = {str(_label(name, key)): spec for name, spec in value.format.items()}
+        table = decode(encoded["$value"])
+        columns = list(map(str, table.columns)) if isinstance(table, Table) else []
+        if unknown := [name for name in encoded["format"] if name not in columns]:
+            raise Unstorable(
+                f"{key} has a format for the column '{unknown[0]}', but no such column"
+            )
+    elif value.format:
+        encoded["format"] = value.format
+    if value.about:
+        encoded["about"] = value.about
+    if isinstance(value, Estimate):
+        encoded["interval"] = [
+            encode(plain_scalar(end, key), key) for end in (value.low, value.high)
+        ]
+    if isinstance(value, PValue):
+        encoded["family"] = value.family or key.partition(".")[0]
+    return encoded
+
+
+def _label(label: Any, key: str) -> Any:
+    if isinstance(label, tuple):
+        return " ".join(str(_label(part, key)) for part in label if part != "")
+    scalar = plain_scalar(label, f"a label in {key}")
+    if isinstance(scalar, float) and not math.isfinite(scalar):
+        return None if math.isnan(scalar) else str(scalar)
+    return int(scalar) if isinstance(scalar, float) and scalar.is_integer() else scalar
+
+
+def _stored_name(label: Any) -> str:
+    return "$" + label if str(label).startswith("$") else str(label)
+
+
+def _refuse_repeats(labels: list[Any], subject: str) -> None:
+    for name, count in Counter(map(str, labels)).items():
+        if count > 1:
+            raise Unstorable(f"{subject} '{name}' {count} times")
+
+
+def _encode_mapping(mapping: Any, key: str) -> Any:
+    items = [(_label(name, key), item) for name, item in mapping.items()]
+    labels = [label for label, _ in items]
+    encoded = {_stored_name(label): encode(item, f"{key}.{label}") for label, item in items}
+    _refuse_repeats(labels, f"{key} has the key")
+    if labels != sorted(encoded):  # the file is sorted, yet loops follow the author's order
+        encoded["$keys"] = labels
+    return encoded
+
+
+def _encode_table(frame: Any, key: str) -> Any:
+    names = list(frame.index.names)
+    labels = [label if len(names) > 1 else (label,) for label in frame.index]
+    only_positions = frame.index.dtype.kind in "iu" and set(frame.index) == set(range(len(frame)))
+    if names == [None] and only_positions:
+        names, labels = [], [()] * len(frame)
+    # Column by column, since a row of mixed columns would turn its integers into floats.
+    columns = [list(frame.iloc[:, place].array) for place in range(frame.shape[1])]
+    header = [_label(name, key) for name in [*names, *frame.columns]]
+    _refuse_repeats(header[len(names) :], f"{key} has the column")
+    rows = [
+        [_label(part, key) for part in label]
+        + [_encode_cell(column[place], f"{key}.{place}") for column in columns]
+        for place, label in enumerate(labels)
+    ]
+    return {"$table": rows, "header": header, "levels": len(names)}
+
+
+def _encode_cell(cell: Any, key: str) -> Any:
+    encoded = encode(cell, key)
+    if isinstance(encoded, list) or _is_mapping(encoded):
+        raise Unstorable(f"{key} is a table row with a list or a dict in a cell")
+    return encoded
+
+
+def _is_mapping(data: Any) -> bool:
+    return isinstance(data, dict) and not data.keys() & {"$value", "$table", "$float"}
+
+
+def decode(data: Any) -> Any:
+    """Stored results as dicts, lists, scalars, `Value`s and `Table`s."""
+    if isinstance(data, list):
+        return [decode(item) for item in data]
+    if not isinstance(data, dict):
+        return data
+    if "$float" in data:
+        return float(data["$float"])
+    if "$table" in data:
+        return Table(data["header"], decode(data["$table"]), data["levels"])
+    if "$value" in data:
+        content, format, about = decode(data["$value"]), data.get("format"), data.get("about", "")
+        if "interval" in data:
+            low, high = decode(data["interval"])
+            return Estimate(content, low, high, format, about)
+        if "family" in data:
+            return PValue(content, format, about, family=data["family"])
+        return Value(content, format, about)
+    return {label: decode(data[_stored_name(label)]) for label in data.get("$keys", sorted(data))}
+
+
+def agree(old: Any, new: Any) -> bool:
+    """Whether two encodings differ at most in last digits, as on two machines."""
+    return all(
+        math.isclose(left, right, rel_tol=1e-9, abs_tol=1e-12)
+        if isinstance(left, float) and isinstance(right, float)
+        else type(left) is type(right) and left == right
+        for left, right in _pairs(old, new)
+    )
+
+
+def _pairs(old: Any, new: Any) -> Iterator[tuple[Any, Any]]:
+    if isinstance(old, dict) and isinstance(new, dict) and old.keys() == new.keys():
+        for name in old:
+            yield from _pairs(old[name], new[name])
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        for left, right in zip(old, new, strict=True):
+            yield from _pairs(left, right)
+    else:
+        yield old, new

@@ -1,0 +1,64 @@
+"""The one place where text from data becomes LaTeX. It prints as written and is never run."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from functools import cache
+
+from factpress.values.value import Unprintable
+
+_OURS = {
+    **{character: "\\" + character for character in "#$%&_{}"},
+    **{character: "{" + character + "}" for character in "[]*"},  # else arguments of \\ or \item
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r"\textquotedbl{}",
+    "`": r"\textasciigrave{}",
+    "−": r"\ensuremath{-}",
+    "\N{NO-BREAK SPACE}": "~",
+    "\N{THIN SPACE}": r"\,",
+    "\N{NARROW NO-BREAK SPACE}": r"\,",
+    "\N{ZERO WIDTH SPACE}": "",
+    "\N{SOFT HYPHEN}": r"\-",
+    **{
+        character: rf"\textsuperscript{{{digit}}}"
+        for character, digit in zip("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻", [*"0123456789+", "$-$"], strict=True)
+    },
+    **{character: rf"\textsubscript{{{digit}}}" for digit, character in enumerate("₀₁₂₃₄₅₆₇₈₉")},
+    "ș": r"\textcommabelow{s}",
+    "ț": r"\textcommabelow{t}",
+    "Ș": r"\textcommabelow{S}",
+    "Ț": r"\textcommabelow{T}",
+}
+
+# pylatexenc knows many more, but those need packages that a document may not have loaded.
+_WITHOUT_PACKAGES = re.compile(
+    "(?![ĦħĸĿŀŉŦŧſ΢])[¡-žΑ-Ωα-ωϕϵ‐‑–—‘’‚“”„†‡•…‰′‹›€™ℓ←↑→↓↔⇒⇔∂∅∈∑√∞∩∪∼≈≠≡≤≥≪≫⊂⊆⋅]"
+)
+_NEEDS_WORK = re.compile(r"""[^ !'()+,\-./0-9:;=?@A-Za-z]|(?<=([-,']))\1""")
+
+
+def escape(text: str) -> str:
+    text = re.sub(r"[ \t\r\n]+", " ", unicodedata.normalize("NFC", text))
+    # A doubled dash, comma or quote is split so that it does not become a ligature.
+    return _NEEDS_WORK.sub(lambda found: "{}" + found[1] if found[1] else _latex(found[0]), text)
+
+
+@cache
+def _latex(character: str) -> str:
+    if character in _OURS:
+        return _OURS[character]
+    if _WITHOUT_PACKAGES.match(character):
+        from pylatexenc.latexencode import unicode_to_latex
+
+        return str(unicode_to_latex(character, replacement_latex_protection="braces-all"))
+    name = unicodedata.name(character, "unnamed")
+    raise Unprintable(
+        f"it holds the character {character!r} (U+{ord(character):04X}, {name}), "
+        "which pdflatex cannot set"
+    )

@@ -1,0 +1,84 @@
+"""Stored results as ordinary Python, for the analyses and figures that take them."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, Self
+
+from factpress.values.codec import decode, encode
+from factpress.values.formats import print_value
+from factpress.values.members import members
+from factpress.values.tables import column_cells
+from factpress.values.value import PValue, Table, Value, as_value, is_number
+
+
+class Results(dict[Any, Any]):
+    """A dict whose entries are attributes too."""
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            raise AttributeError(f"no result '{name}' among {', '.join(map(str, self))}") from None
+
+
+class _Described:
+    """A real number that remembers its format and its interval."""
+
+    stored: Value
+
+    def described_by(self, value: Value) -> Self:
+        # A p-value that is handed on is still one test, so it must not be counted again.
+        counted = isinstance(value, PValue)
+        self.stored = Value(value.value, value.format, value.about) if counted else value
+        parts = {name: native(part) for name, part in members(value).items()}
+        vars(self).update(vars(self.stored), **parts)
+        return self
+
+
+class _Float(_Described, float):
+    pass
+
+
+class _Int(_Described, int):
+    pass
+
+
+def native(node: Any) -> Any:
+    if isinstance(node, dict):
+        return Results({name: native(item) for name, item in node.items()})
+    if isinstance(node, list):
+        return [native(item) for item in node]
+    value = as_value(node)
+    if isinstance(value.value, Table):
+        return _frame(value)
+    if isinstance(node, Value) and is_number(node.value):
+        number = _Int(node.value) if isinstance(node.value, int) else _Float(node.value)
+        return number.described_by(node)
+    return value.value
+
+
+def _frame(table: Value) -> Any:
+    import pandas as pd
+
+    content: Table = table.value
+
+    def series(place: int) -> Any:
+        cells = column_cells(table, place)
+        if any(isinstance(row[place], Value) for row in content.rows):
+            return pd.Series([native(cell) for cell in cells], dtype=object)
+        return pd.Series([cell.value for cell in cells])
+
+    frame = pd.DataFrame({place: series(place) for place in range(len(content.header))})
+    if content.levels:
+        frame = frame.set_index(list(range(content.levels)))
+        frame.index.names = content.header[: content.levels]
+    return frame.set_axis(content.columns, axis="columns")
+
+
+def show(value: Any, format: str | None = None) -> str:
+    """A value as plain text, for a label in a figure. Without `format`, its own is used."""
+    shown = as_value(decode(encode(value, "the value")))
+    if isinstance(shown.value, str):  # a figure can set characters that pdflatex cannot
+        return shown.value
+    return print_value(replace(shown, format=format or shown.format)).text

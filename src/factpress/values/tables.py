@@ -1,0 +1,86 @@
+"""Print a table with booktabs rules."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from factpress.values.formats import Printed, default_places, print_value
+from factpress.values.value import PValue, Table, Unprintable, Value, as_value, is_number
+
+_DASH = Printed("–", "--")
+
+
+def column_cells(table: Value, column: int) -> list[Value]:
+    """A column's cells, each with the format that it prints in: its own, else the column's."""
+    content: Table = table.value
+    cells = [as_value(row[column]) for row in content.rows]
+    if column < content.levels:
+        return [replace(cell, format="raw") for cell in cells]
+    format = table.format
+    if isinstance(format, Mapping):
+        format = format.get(str(content.header[column]))
+    return [
+        replace(cell, format=format) if is_number(cell.value) and not cell.format else cell
+        for cell in cells
+    ]
+
+
+def reformatted(table: Value, format: str) -> Value:
+    """The table with every number in `format`. P-values keep their own."""
+    rows = [
+        [
+            replace(cell, format=None)
+            if isinstance(cell, Value) and not isinstance(cell, PValue)
+            else cell
+            for cell in row
+        ]
+        for row in table.value.rows
+    ]
+    return Value(replace(table.value, rows=rows), format, table.about)
+
+
+def print_table(table: Value) -> Printed:
+    from pylatex import NoEscape, Tabular
+
+    content: Table = table.value
+    if not content.header:
+        raise Unprintable("it is a table with no columns")
+    columns = [column_cells(table, column) for column in range(len(content.header))]
+    alignment = "".join(
+        "r" if place >= content.levels and any(is_number(cell.value) for cell in cells) else "l"
+        for place, cells in enumerate(columns)
+    )
+    header = [print_value(Value("" if name is None else name, "raw")) for name in content.header]
+    rows = [header, *zip(*map(_print_column, columns), strict=True)]
+
+    tabular = Tabular(alignment, booktabs=True)
+    for row in rows:
+        # The braces keep booktabs from reading a cell's opening parenthesis as an option.
+        tabular.add_row(
+            [NoEscape(("{}" if cell.latex[:1] == "(" else "") + cell.latex) for cell in row]
+        )
+        if row is header:
+            tabular.add_hline()
+    text = "\n".join(" | ".join(cell.text for cell in row) for row in rows)
+    return Printed(text, tabular.dumps())
+
+
+def _is_missing(content: Any) -> bool:
+    return content is None or (isinstance(content, float) and math.isnan(content))
+
+
+def _print_column(cells: list[Value]) -> list[Printed]:
+    def unformatted(cell: Value) -> bool:
+        return is_number(cell.value) and not cell.format and math.isfinite(cell.value)
+
+    places = max((default_places(cell.value) for cell in cells if unformatted(cell)), default=0)
+    shared = f"digits({places})" if places <= 8 else "sci(2)"
+    return [
+        _DASH
+        if _is_missing(cell.value)
+        else print_value(replace(cell, format=shared) if unformatted(cell) else cell, in_table=True)
+        for cell in cells
+    ]

@@ -1,0 +1,122 @@
+"""What an analysis returns: values that know how to print and what they mean."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+from factpress.diagnostics import did_you_mean
+
+# Each format, with the decimal places that it shows unless told otherwise.
+FORMATS = {"digits": 2, "percent": 1, "points": 1, "sci": 1, "pvalue": 3, "words": 0, "raw": 0}
+MOST_PLACES = 20
+
+
+class Unprintable(ValueError):
+    """A value that has no true printed form."""
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    places: int
+    sign: bool = True  # whether `points` shows a plus
+
+    def __str__(self) -> str:
+        return f"{self.name}({self.places}{'' if self.sign else ', sign=false'})"
+
+
+@cache
+def parse_format(spec: str) -> Format:
+    found = re.fullmatch(
+        r"(\w+)(?:\(\s*(\d*)\s*,?\s*(?:sign\s*=\s*([Tt]rue|[Ff]alse))?\s*\))?", spec
+    )
+    if not found or found[1] not in FORMATS:
+        hint = did_you_mean(spec.partition("(")[0], FORMATS) or f"use one of {', '.join(FORMATS)}"
+        raise Unprintable(f"'{spec}' is not a format such as 'percent(1)'; {hint}")
+    places = int(found[2] or FORMATS[found[1]])
+    if places > MOST_PLACES:
+        raise Unprintable(f"'{spec}' asks for more than {MOST_PLACES} decimal places")
+    return Format(found[1], places, sign=(found[3] or "").lower() != "false")
+
+
+@dataclass(frozen=True)
+class Value:
+    """A result with its default format and its meaning.
+
+    For a DataFrame, `format` may map column names to formats.
+    """
+
+    value: Any
+    format: str | Mapping[Any, str] | None = None
+    about: str = ""
+
+    def __post_init__(self) -> None:
+        # Checked here so that the error points at the line of the analysis that has the slip.
+        for spec in self.format.values() if isinstance(self.format, Mapping) else [self.format]:
+            if spec is not None:
+                parse_format(spec)
+
+
+@dataclass(frozen=True, init=False)
+class Estimate(Value):
+    """A point estimate with its interval."""
+
+    low: Any = None
+    high: Any = None
+
+    def __init__(
+        self, value: Any, low: Any, high: Any, format: str | None = None, about: str = ""
+    ) -> None:
+        if low is not None and high is not None and low > high:
+            raise ValueError(f"an interval cannot run from {low} down to {high}")
+        super().__init__(value, format, about)
+        object.__setattr__(self, "low", low)
+        object.__setattr__(self, "high", high)
+
+
+@dataclass(frozen=True)
+class PValue(Value):
+    """The p-value of one test. Every one that an analysis returns is counted in `tests`.
+
+    Tests of one family are corrected together. The family defaults to the analysis's name.
+    """
+
+    format: str | None = "pvalue"
+    family: str = field(default="", kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 0 <= self.value <= 1:
+            raise ValueError(f"a p-value lies between 0 and 1, and this one is {self.value}")
+
+
+@dataclass(frozen=True)
+class Table:
+    """A DataFrame as it is stored. Each row starts with `levels` index labels."""
+
+    header: list[Any]
+    rows: list[list[Any]]
+    levels: int
+
+    @property
+    def columns(self) -> list[Any]:
+        return self.header[self.levels :]
+
+    @property
+    def labels(self) -> list[Any]:
+        """What each row is looked up by: its position, its label, or its labels joined."""
+        if self.levels <= 1:
+            return [row[0] if self.levels else place for place, row in enumerate(self.rows)]
+        return [" ".join(map(str, row[: self.levels])) for row in self.rows]
+
+
+def as_value(node: Any) -> Value:
+    return node if isinstance(node, Value) else Value(node)
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
