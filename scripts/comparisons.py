@@ -1,0 +1,143 @@
+"""What many comparisons do to chance, and what the corrections for them cost. No data is read."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from scipy import integrate, special, stats
+from statsmodels.stats.proportion import proportion_confint
+
+from factpress import Estimate, Value, analysis, constant
+from method import ALPHA, CONFIDENCE, SEED
+
+Floats = NDArray[np.float64]
+
+# Made up so that every rule gives another answer, and one p-value is carried by a later one.
+EXAMPLE = (0.002, 0.007, 0.008, 0.029, 0.030, 0.045, 0.062, 0.074)
+TESTS, REAL, EFFECT, STUDIES = 100, 20, 3.0, 5000
+
+
+def fwer(tests: ArrayLike) -> Floats:
+    """Chance of at least one false positive among independent tests of true nulls."""
+    return np.asarray(1 - np.power(1 - ALPHA, tests), dtype=float)
+
+
+def tests_to_reach(risk: float) -> int:
+    return math.ceil(math.log(1 - risk) / math.log(1 - ALPHA))
+
+
+def expected_best(tries: int) -> float:
+    """Mean of the largest of `tries` independent standard normal draws."""
+
+    def moment(z: float) -> float:
+        log_density = (tries - 1) * special.log_ndtr(z) - z * z / 2
+        return z * tries * math.exp(log_density) / math.sqrt(2 * math.pi)
+
+    return float(integrate.quad(moment, -10, 10, points=[0, 3])[0])
+
+
+def holm(p: Floats) -> Floats:
+    """Holm's adjusted p-values along the last axis; statsmodels takes one family per call."""
+    order = p.argsort()
+    scaled = np.take_along_axis(p, order, -1) * np.arange(p.shape[-1], 0, -1)
+    return np.take_along_axis(np.maximum.accumulate(scaled, -1), order.argsort(), -1).clip(max=1)
+
+
+def rejections(p: Floats) -> dict[str, NDArray[np.bool_]]:
+    """Which hypotheses each rule rejects. The last axis of `p` is one family of tests."""
+    adjusted = {
+        "Uncorrected": p,
+        "Bonferroni": p * p.shape[-1],
+        "Holm": holm(p),
+        "BH": stats.false_discovery_control(p, axis=-1, method="bh"),
+        "BY": stats.false_discovery_control(p, axis=-1, method="by"),
+    }
+    return {rule: values <= ALPHA for rule, values in adjusted.items()}
+
+
+def mean_share(shares: Floats, about: str) -> Estimate:
+    """A mean over simulated studies, with its Monte Carlo interval."""
+    low, high = stats.norm.interval(CONFIDENCE, shares.mean(), stats.sem(shares))
+    return Estimate(shares.mean(), low, high, "percent(1)", about=about)
+
+
+def simulate_corrections(tests: int, real: int, effect: float, studies: int) -> dict[str, Any]:
+    """Error rates and power of each rule over independent two-sided z-tests."""
+    z = np.random.default_rng(SEED).standard_normal((studies, tests))
+    z[:, :real] += effect
+    rules = {}
+    for rule, rejected in rejections(2 * special.ndtr(-np.abs(z))).items():
+        true, false = rejected[:, :real].sum(axis=1), rejected[:, real:].sum(axis=1)
+        spoiled = np.count_nonzero(false)
+        low, high = proportion_confint(spoiled, studies, ALPHA, method="wilson")
+        rules[rule] = {
+            "fwer": Estimate(
+                spoiled / studies, low, high, "percent(1)", about="Studies with a false positive"
+            ),
+            "fdr": mean_share(false / (true + false).clip(min=1), "Discoveries that are false"),
+            "power": mean_share(true / real, "Real effects that are found"),
+        }
+    return rules
+
+
+@analysis
+def chance() -> dict[str, Any]:
+    tries = (10, 40, 100, constant("published_median_comparisons"), 1000)
+    return {
+        "fwer": {
+            tests: Value(float(fwer(tests)), "percent(0)", about="Chance of a false positive")
+            for tests in (1, 5, 20, 100)
+        },
+        "even_odds": Value(tests_to_reach(0.5), about="Tests that make a false positive likely"),
+        "near_certain": Value(
+            tests_to_reach(CONFIDENCE), about="Tests at which that chance reaches 1 - alpha"
+        ),
+        "best_of": {
+            n: {
+                "tries": Value(n, about="Equally good models compared"),
+                "expected": Value(
+                    expected_best(n), "digits(2)", about="Luck of the best, in standard errors"
+                ),
+                "bound": Value(
+                    math.sqrt(2 * math.log(n)), "digits(1)", about="Its upper bound, sqrt(2 ln N)"
+                ),
+            }
+            for n in tries
+        },
+    }
+
+
+@analysis
+def worked() -> dict[str, Any]:
+    p = np.sort(EXAMPLE)
+    rank = np.arange(1, len(p) + 1)
+    bars = {
+        "Bonferroni": ALPHA / len(p),
+        "Holm": ALPHA / rank[::-1],
+        "BH": ALPHA * rank / len(p),
+    }
+    return {
+        "tests": Value(len(p), about="Made-up p-values in the worked example"),
+        "steps": Value(
+            pd.DataFrame({"p": p, **bars}, index=pd.Index(rank, name="Rank")),
+            {"p": "digits(3)"} | dict.fromkeys(bars, "digits(4)"),
+            about="Each sorted p-value and the threshold that each rule sets for it",
+        ),
+        "rejected": {
+            rule: Value(int(rejected.sum()), about="Hypotheses rejected in the worked example")
+            for rule, rejected in rejections(p).items()
+        },
+    }
+
+
+@analysis
+def corrections() -> dict[str, Any]:
+    return {
+        "tests": Value(TESTS, about="Tests in each simulated study"),
+        "real": Value(REAL, about="Tests with a real effect"),
+        "effect": Value(EFFECT, "digits(0)", about="Size of a real effect, in standard errors"),
+        "studies": Value(STUDIES, about="Simulated studies"),
+        "rules": simulate_corrections(TESTS, REAL, EFFECT, STUDIES),
+    }

@@ -1,0 +1,183 @@
+"""How citations to benchmarks, and to multiple-comparison corrections, rise and fall (OpenAlex)."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from statsmodels.stats.proportion import confint_proportions_2indep
+
+from factpress import Estimate, Value, analysis, source
+from method import ALPHA
+
+
+@dataclass(frozen=True)
+class Citations:
+    """Yearly counts over complete years: one column per cited work, and all ML works."""
+
+    benchmarks: pd.DataFrame
+    corrections: pd.DataFrame
+    works: "pd.Series[int]"
+
+
+def read_citations(path: Path) -> Citations:
+    """Read the OpenAlex counts. A year that was still running would pass for a decline: drop it."""
+    record = json.loads(path.read_text(encoding="utf-8"))
+    corrections = dict(record["correction_adoption"])
+    works = corrections.pop("total_ml_by_year")
+    years = sorted(int(year) for year in works if year != str(record.get("incomplete_year")))
+
+    def by_year(counts: dict[str, int]) -> "pd.Series[int]":
+        return pd.Series({year: counts[str(year)] for year in years})
+
+    return Citations(
+        benchmarks=pd.DataFrame(
+            {name: by_year(b["by_year"]) for name, b in record["benchmark_lifecycles"].items()}
+        ),
+        corrections=pd.DataFrame(
+            {short_name(n): by_year(c["ml_citations_by_year"]) for n, c in corrections.items()}
+        ),
+        works=by_year(works),
+    )
+
+
+def pinned_citations() -> Citations:
+    return read_citations(source("openalex_citation_analysis"))
+
+
+def short_name(work: str) -> str:
+    """'Holm 1979' is Holm, and 'Dunn 1961 (Bonferroni)' is Bonferroni."""
+    alias = re.search(r"\((.+)\)", work)
+    return alias[1] if alias else re.sub(r" \d{4}$", "", work).replace("-", "–")
+
+
+def peak_year(series: "pd.Series[Any]") -> int:
+    return int(series.index[int(series.argmax())])
+
+
+def sound(counts: pd.DataFrame) -> pd.DataFrame:
+    """Leave out broken records: a benchmark in use has no year after its peak without citations."""
+    return counts[[name for name in counts if counts[name].loc[peak_year(counts[name]) :].all()]]
+
+
+def with_visible_peak(counts: pd.DataFrame) -> pd.DataFrame:
+    """Leave out series that are highest in the first year, since they may have peaked before it."""
+    return counts[counts.columns[counts.iloc[0] < counts.max()]]
+
+
+def change_from_peak(series: pd.DataFrame) -> pd.DataFrame:
+    return series / series.max() - 1
+
+
+def effective_number(counts: pd.DataFrame) -> "pd.Series[float]":
+    """Per year, how many equally cited benchmarks would be as concentrated as these (1/HHI)."""
+    return 1 / counts.div(counts.sum(axis=1), axis=0).pow(2).sum(axis=1)
+
+
+def summarise_lifecycles(citations: Citations) -> dict[str, Any]:
+    works = citations.works
+    kept = sound(citations.benchmarks)
+    raw = with_visible_peak(kept)
+    raw = raw[raw.max().sort_values(ascending=False).index]
+    raw = raw[raw.idxmax().sort_values(kind="stable").index]
+    fall, normalised_fall = change_from_peak(raw), change_from_peak(raw.div(works, axis=0))
+    first, last, dip = int(works.index[0]), int(works.index[-1]), peak_year(-works.pct_change())
+    declines = pd.DataFrame(
+        {
+            "Peak": raw.idxmax(),
+            "Citations": raw.max(),
+            "Raw_dip": fall.loc[dip],
+            "Normalised_dip": normalised_fall.loc[dip],
+            "Raw_last": fall.loc[last],
+            "Normalised_last": normalised_fall.loc[last],
+        }
+    ).rename_axis("Benchmark")
+    effective = effective_number(kept)
+    return {
+        "first_year": Value(first, "raw", about="First year of citation counts"),
+        "last_year": Value(last, "raw", about="Last complete year of citation counts"),
+        "tracked": Value(citations.benchmarks.shape[1], about="Benchmarks looked up"),
+        "kept": Value(kept.shape[1], about="Benchmarks with a sound record"),
+        "peaked": Value(raw.shape[1], about="Sound benchmarks whose peak is inside the window"),
+        "broken": [name for name in citations.benchmarks if name not in kept],
+        "peak_unseen": [name for name in kept if name not in raw],
+        "peak_years": [Value(int(year), "raw") for year in sorted(set(raw.idxmax()))],
+        "declines": Value(
+            declines,
+            {"Peak": "raw"} | dict.fromkeys(declines.columns[2:], "percent(0)"),
+            about="Change from each series' own peak, in the index's dip year and its last year",
+        ),
+        "dip": {
+            "year": Value(dip, "raw", about="Year in which the count of ML works grew least"),
+            "fall": Value(
+                -works.pct_change()[dip], "percent(0)", about="Fall in indexed ML works that year"
+            ),
+        },
+        "works": Value(
+            works.rename_axis("Year").to_frame("Works"), about="ML works indexed, by year"
+        ),
+        "concentration": {
+            "by_year": Value(
+                effective.rename_axis("Year").to_frame("Effective"),
+                "digits(2)",
+                about="Effective number of benchmarks (1/HHI of citation shares)",
+            ),
+            "first": Value(effective[first], "digits(2)", about="Effective number, first year"),
+            "last": Value(effective[last], "digits(2)", about="Effective number, last year"),
+            "highest": Value(effective.max(), "digits(2)", about="Highest effective number"),
+            "highest_year": Value(peak_year(effective), "raw", about="Least concentrated year"),
+            "leader": Value(str(kept.sum().idxmax()), about="Most cited benchmark"),
+            "leader_share": Value(
+                kept[kept.sum().idxmax()][last] / kept.loc[last].to_numpy().sum(),
+                "percent(0)",
+                about="Its share of the last year's citations to the sound benchmarks",
+            ),
+        },
+    }
+
+
+def share_ratio(citing: "pd.Series[int]", works: "pd.Series[int]", since: int) -> Estimate:
+    """The last year's share of citing works over that of the year `since` (log interval)."""
+    counts = citing.iloc[-1], works.iloc[-1], citing[since], works[since]
+    low, high = confint_proportions_2indep(*counts, compare="ratio", method="log", alpha=ALPHA)
+    ratio = counts[0] / counts[1] / (counts[2] / counts[3])
+    return Estimate(ratio, low, high, "digits(2)", about=f"Last year's share over that of {since}")
+
+
+def summarise_adoption(citations: Citations) -> dict[str, Any]:
+    works, counts = citations.works, citations.corrections
+    shares = counts.div(works, axis=0)
+    leader = str(counts.sum().idxmax())
+    base = peak_year(shares[leader])
+    return {
+        "leader": Value(leader, about="Most cited correction"),
+        "base_year": Value(base, "raw", about="Year in which its share of ML works was highest"),
+        "last_total": Value(
+            shares.iloc[-1].sum(),
+            "percent(2)",
+            about="Most ML works that can have cited any of the corrections in the last year",
+        ),
+        "corrections": {
+            name: {
+                "base_count": Value(int(counts[name][base]), about="Citing ML works, base year"),
+                "last_count": Value(int(counts[name].iloc[-1]), about="Citing ML works, last year"),
+                "base": Value(shares[name][base], "percent(3)", about="Share of works, base year"),
+                "last": Value(shares[name].iloc[-1], "percent(3)", about="Share, last year"),
+                "ratio": share_ratio(counts[name], works, base),
+                "ratio_to_first": share_ratio(counts[name], works, int(works.index[0])),
+            }
+            for name in counts.sum().sort_values(ascending=False).index
+        },
+    }
+
+
+@analysis
+def lifecycles() -> dict[str, Any]:
+    return summarise_lifecycles(pinned_citations())
+
+
+@analysis
+def adoption() -> dict[str, Any]:
+    return summarise_adoption(pinned_citations())
