@@ -33,10 +33,11 @@ TRUTH = {
     **dict.fromkeys(["true", "t", "yes", "y", "1", "1.0", "1,0", "wahr", "vrai"], True),
     **dict.fromkeys(["false", "f", "no", "n", "0", "0.0", "0,0", "falsch", "faux"], False),
 }
+SAMPLE = 2000
 IDENTIFIER = re.compile(r"(^|[\W_])(id|arxiv|doi|code|zip|version)$", re.IGNORECASE)
 # Digits that a number would not keep: a leading zero, or more than 64 bits hold.
-NOT_A_QUANTITY = re.compile(r"^(0[0-9]+([.,][0-9]+)?|[0-9]{19,})$", re.MULTILINE)
-ROUNDED_BY_A_SPREADSHEET = re.compile(r"^[0-9][.,][0-9]{1,5}E\+[1-9][0-9]$", re.MULTILINE)
+NOT_A_QUANTITY = re.compile(r"0[0-9]+([.,][0-9]+)?|[0-9]{19,}")
+ROUNDED_BY_A_SPREADSHEET = re.compile(r"[0-9][.,][0-9]{1,5}E\+[1-9][0-9]")
 
 
 @dataclass(frozen=True)
@@ -88,17 +89,17 @@ class Converter:
         texts = numbers_in(column.distinct)
         blanks = len(texts) < len(column.distinct)
         as_text = Kind(str, "" in column.distinct)
-        if not texts or NOT_A_QUANTITY.search("\n".join(texts)):
+        if not texts or any(map(NOT_A_QUANTITY.fullmatch, texts)):
             return as_text
         if all(text.lower() in ("true", "false") for text in texts):
             return Kind(bool, blanks)
         if IDENTIFIER.search(column.name):
-            return Kind(int, blanks) if "".join(texts).isdecimal() else as_text
-        words = set(COMMA.misfits(POINT.misfits(texts)))
-        if words:
-            filled = [cell in words for cell in column.cells if cell not in NOT_A_NUMBER]
-            if sum(filled) * 2 > len(filled):
-                return as_text
+            return Kind(int, blanks) if re.fullmatch("[0-9]+", "".join(texts)) else as_text
+        # A column that is mostly numbers is one of numbers, and its other cells are mistakes.
+        filled = [cell for cell in column.cells if cell not in NOT_A_NUMBER]
+        sample = filled[:: len(filled) // SAMPLE + 1]
+        if len(COMMA.misfits(POINT.misfits(sample))) * 2 > len(sample):
+            return as_text
         plain = "".join(self._notation(column, texts).plain(texts))
         return Kind(float if re.search("[.eEn]", plain) else int, blanks)
 
@@ -169,10 +170,9 @@ class _Column:
         return dict(zip(exact, map(int, exact.values()), strict=True))
 
     def _check_digits_survived(self) -> None:
-        if rounded := ROUNDED_BY_A_SPREADSHEET.findall("\n".join(self.distinct)):
+        if rounded := list(filter(ROUNDED_BY_A_SPREADSHEET.fullmatch, self.distinct)):
             hint = "go back to the original file, and open this column as text"
-            if lost := [text for text in rounded if text in self.distinct]:
-                raise self.refusal(lost, "has lost digits in a spreadsheet", hint)
+            raise self.refusal(rounded, "has lost digits in a spreadsheet", hint)
 
     def refusal(self, texts: list[str], what: str, hint: str) -> Failure:
         """An error at the first of these cells."""

@@ -10,7 +10,7 @@ from collections.abc import Collection
 from itertools import islice
 
 from factpress.diagnostics import failure
-from factpress.sources.tables.sheet import TOP, Sheet, most_names_found
+from factpress.sources.tables.sheet import TOP, Sheet, most_names_found, names_found, tidy
 
 # In a tie the rarer sign wins: commas also occur inside numbers and prose.
 SEPARATORS = "\t;,|"
@@ -21,14 +21,14 @@ def split(text: str, file: str, names: Collection[str], skip: int) -> Sheet:
     csv.field_size_limit(LONGEST_CELL)
     announced = re.match(r'"?sep=(.)"?[,;\t]*\n', text)  # Excel's own convention
     skip = max(skip, 1 if announced else 0)
-    source = io.StringIO(text).readlines()[skip:]
+    source = list(map(tidy, io.StringIO(text)))[skip:]
     separator = announced[1] if announced else _separator(source, names)
     reader = csv.reader(source, delimiter=separator, skipinitialspace=True, strict=True)
     rows, lines, line = [], [], skip + 1
     try:
         for row in reader:
             if "".join(row).strip():
-                rows.append(row)
+                rows.append(tuple(row))  # the garbage collector soon stops visiting tuples
                 lines.append(line)
             line = skip + reader.line_num + 1
     except csv.Error:
@@ -44,10 +44,14 @@ def _separator(source: list[str], names: Collection[str]) -> str:
     def fit(separator: str) -> tuple[int, int, bool]:
         reader = csv.reader(filter(str.strip, source), delimiter=separator, skipinitialspace=True)
         rows = list(islice(reader, TOP))
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        agreeing = max(widths.values(), default=0)
-        if not names and agreeing * 2 < len(rows) and len(rows[0]) == 1 and len(rows[-1]) == 1:
-            agreeing = 0  # one column, with this sign in a few of its cells
-        return most_names_found(rows, names), agreeing, not widths and separator == ","
+        widths = Counter(map(len, rows))
+        unsplit = set(widths) == {1}
+        if most := most_names_found(rows, names):
+            agreeing = widths[len(next(row for row in rows if names_found(row, names) == most))]
+        else:
+            agreeing = max((count for width, count in widths.items() if width > 1), default=0)
+            if agreeing * 2 < len(rows) and len(rows[0]) == len(rows[-1]) == 1:
+                agreeing = -1 if agreeing else 0  # one column, with this sign in a few cells
+        return most, agreeing, unsplit and separator == ","
 
     return max(SEPARATORS, key=fit)

@@ -33,7 +33,9 @@ def decode(data: bytes, file: str, encoding: str | None) -> str:
         before = data[: error.start].decode(chosen, "replace")
         raise _unreadable(file, before, f"this is not {chosen} text") from None
     if "\0" in text:
-        raise _unreadable(file, text[: text.index("\0")], "this is not a text table")
+        raise _unreadable(
+            file, text[: text.index("\0")], "this line holds a NUL byte, which text does not"
+        )
     # Joined files keep a mark at every seam, and DOS tools end a file with Ctrl-Z.
     text = text.replace("\ufeff", "").removesuffix("\x1a")
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from operator import itemgetter
 
@@ -26,7 +26,7 @@ class Table:
     file: str
     header: list[str]
     header_line: int
-    rows: list[list[str]]
+    rows: Sequence[Sequence[str]]
     lines: list[int]
 
     def cells(self, position: int) -> list[str]:
@@ -91,7 +91,9 @@ def _check_widths(table: Table, written: int, *, declared: bool) -> None:
         spills = len(row) > named and bool("".join(row[written if declared else named :]).strip())
         # Among rows of the right width, one more empty cell may be a blank that was pushed along.
         if len(row) < named or spills or (len(row) > written and len(widths) > 1):
-            message = f"this row has {len(row)} cells, but line {table.header_line} names {named}"
+            message = (
+                f"the header on line {table.header_line} is {named} wide; this row is {len(row)}"
+            )
             hint = "fill in or delete the row"
             if len(row) > named:
                 hint = "name every column, and quote a cell that holds the separator"

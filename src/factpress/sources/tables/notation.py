@@ -7,7 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
-SPACES = " \u00a0\u202f\u2009'’"  # these group digits in any notation
+SPACES = " \u202f\u2009'’"  # these group digits in any notation
 NOT_A_NUMBER = frozenset(
     ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "<NA>"]
 )

@@ -10,7 +10,7 @@ from collections.abc import Collection
 from typing import Any
 
 from factpress.diagnostics import failure
-from factpress.sources.tables.sheet import Sheet, most_names_found
+from factpress.sources.tables.sheet import Sheet, most_names_found, tidy
 
 
 def read_workbook(data: bytes, file: str, names: Collection[str], skip: int, decimal: str) -> Sheet:
@@ -75,4 +75,4 @@ def _text(cell: Any, decimal: str) -> str:
         return str(value).zfill(len(cell.number_format))  # an identifier, shown with its zeros
     if isinstance(value, datetime.datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
-    return str(value)
+    return tidy(str(value))
