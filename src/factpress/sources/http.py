@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urljoin, urlsplit
 
@@ -111,6 +110,8 @@ class Channel:
 
 def _requested_wait(reply: Response) -> float | None:
     """Seconds to wait, from Retry-After or from the fields that some services use instead."""
+    from email.utils import parsedate_to_datetime
+
     wishes = [reply.headers.get("Retry-After")]
     with suppress(ValueError, AttributeError):
         body = reply.json()
