@@ -1,0 +1,162 @@
+"""Two checks that a benchmark's users could run, shown on GSM8K: overlap, and what a score cost."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import fisher_exact
+from statsmodels.stats.contingency_tables import mcnemar
+
+from factpress import Estimate, PValue, Value, analysis, constant, source
+from intervals import Array, wald, wilson
+
+NGRAM_LENGTHS = range(5, 16)
+SHORT_NGRAM = 8
+SIZES = ("6B", "175B")
+METHODS = {"single": "finetuning", "verifier": "verification"}
+
+Results = dict[str, Any]
+
+
+@analysis
+def gsm8k() -> Results:
+    train, test, solutions = (
+        read_lines(source(f"gsm8k_{part}")) for part in ("train", "test", "solutions")
+    )
+    return summarise(train, test, solutions, constant("gpt3_overlap_ngram"))
+
+
+def read_lines(path: Path) -> list[Results]:
+    return [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
+
+
+def summarise(
+    train: list[Results], test: list[Results], solutions: list[Results], long_ngram: int
+) -> Results:
+    correct = grade(test, solutions)
+    seen, asked = ([tokens(row["question"]) for row in rows] for rows in (train, test))
+    lengths = sorted({*NGRAM_LENGTHS, SHORT_NGRAM, long_ngram})
+    shared = {n: overlapping(seen, asked, n) for n in lengths}
+    solved = np.bincount(correct.sum(axis=1), minlength=correct.shape[1] + 1)
+    return {
+        "train": Value(len(train), about="Training questions"),
+        "test": Value(len(test), about="Test questions"),
+        "identical": Value(
+            len(set(asked) & set(seen)), about="Test questions that are training questions too"
+        ),
+        "overlap": {n: _overlap(flags, n) for n, flags in shared.items()},
+        "short": _overlap(shared[SHORT_NGRAM], SHORT_NGRAM),
+        "long": _overlap(shared[long_ngram], long_ngram),
+        "overlap_p": {
+            name: PValue(
+                fisher_exact(_cross(shared[SHORT_NGRAM], correct[name])).pvalue,
+                family="overlap",
+                about=f"Accuracy differs on overlapping items, {name}",
+            )
+            for name in correct
+        },
+        "by_size": {size: verifier_gain(correct, size) for size in SIZES},
+        "paired": {
+            f"{second} against {first}": paired_test(correct, second, first)
+            for first, second in combinations(correct.columns, 2)
+        },
+        "solved_by": {
+            k: {
+                "questions": Value(int(count), about=f"Questions that {k} of the systems solve"),
+                "share": Value(count / len(test), "percent(1)", about="Their share of the test"),
+            }
+            for k, count in enumerate(solved)
+        },
+    }
+
+
+def tokens(question: str) -> tuple[str, ...]:
+    return tuple(re.findall("[a-z0-9]+", question.lower()))
+
+
+def overlapping(train: Sequence[Sequence[str]], test: Sequence[Sequence[str]], n: int) -> Array:
+    """Which test questions share `n` consecutive tokens with some training question."""
+    wanted = {gram for question in test for gram in _ngrams(question, n)}
+    found = set().union(*(wanted.intersection(_ngrams(question, n)) for question in train))
+    return np.array([not found.isdisjoint(_ngrams(question, n)) for question in test])
+
+
+def final_answer(text: str, marker: str) -> float | None:
+    """The number after the last marker, or nothing if the text does not end in one."""
+    _, found, answer = text.rpartition(marker)
+    try:
+        return float(answer.replace(",", "")) if found else None
+    except ValueError:
+        return None
+
+
+def grade(test: list[Results], solutions: list[Results]) -> pd.DataFrame:
+    """Whether each system answers each question correctly, regraded from its written solution."""
+    if [row["question"] for row in test] != [row["question"] for row in solutions]:
+        raise ValueError("gsm8k_solutions must answer the questions of gsm8k_test, in their order")
+    truths = [final_answer(row["answer"], "####") for row in test]
+    if None in truths:
+        raise ValueError(f"gsm8k_test: line {truths.index(None) + 1} has no number after ####")
+    return pd.DataFrame(
+        {
+            f"{size} {method}": [
+                final_answer(row[f"{size.lower()}_{field}"]["solution"], "A:") == truth
+                for row, truth in zip(solutions, truths, strict=True)
+            ]
+            for size in SIZES
+            for method, field in METHODS.items()
+        }
+    )
+
+
+def verifier_gain(correct: pd.DataFrame, size: str) -> Results:
+    """One model's accuracy with one attempt and with a verifier, and their paired difference."""
+    gains = correct[f"{size} verifier"].astype(int) - correct[f"{size} single"]
+    return {
+        **{
+            method: Estimate(
+                *wilson(int(correct[f"{size} {method}"].sum()), len(correct)),
+                "percent(1)",
+                about=f"Accuracy, {size} {method}",
+            )
+            for method in METHODS
+        },
+        "gain": Estimate(
+            *wald(gains.mean(), np.sqrt(np.var(gains) / len(gains))),
+            "points(1)",
+            about=f"Verifier's gain, {size}",
+        ),
+    }
+
+
+def paired_test(correct: pd.DataFrame, first: str, second: str) -> Results:
+    """McNemar's exact test, which looks only at the questions that one system alone solves."""
+    table = _cross(correct[first], correct[second])
+    return {
+        "wins": Value(int(table[1, 0]), about=f"Solved by {first} and not by {second}"),
+        "losses": Value(int(table[0, 1]), about=f"Solved by {second} and not by {first}"),
+        "p": PValue(mcnemar(table).pvalue, family="systems", about=f"{first} against {second}"),
+    }
+
+
+def _overlap(flags: Array, n: int) -> Results:
+    return {
+        "n": Value(n, about="Tokens in an n-gram"),
+        "questions": Value(
+            int(flags.sum()), about=f"Test questions that share a training {n}-gram"
+        ),
+        "share": Value(flags.mean(), "percent(1)", about="Their share of the test"),
+    }
+
+
+def _cross(first: Array | pd.Series, second: pd.Series) -> Array:
+    return np.bincount(2 * np.asarray(first) + second.to_numpy(), minlength=4).reshape(2, 2)
+
+
+def _ngrams(words: Sequence[str], n: int) -> Iterator[tuple[str, ...]]:
+    return zip(*(words[start:] for start in range(n)), strict=False)

@@ -1,0 +1,197 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import iclr_papers
+import peer_review
+import stratified
+from factpress import show
+from plots.peer_review import iclr_funnel, iclr_lift
+from study.printed import as_stored, shown
+
+YEARS = (2023, 2024, 2025)
+
+
+@pytest.fixture(scope="module")
+def iclr(original):
+    years = [
+        iclr_papers.read_year(
+            original(f"benchmarks-engines/iclr{year}_demand_compliance.csv"),
+            original(f"benchmarks-engines/iclr{year}_scores.json"),
+        ).assign(year=year, pooled=True)
+        for year in YEARS
+    ]
+    return peer_review.summarise(pd.concat(years, ignore_index=True))
+
+
+def test_the_funnel_and_the_lift(iclr):
+    keys = [
+        "submitted",
+        "decided",
+        "compliers_accepted",
+        "compliers",
+        "others_accepted",
+        "others",
+        "lift",
+    ]
+    assert [shown(row, *keys) for row in (*iclr["by_year"].values(), iclr["pooled"])] == [
+        "3,792 | 3,792 | 37 | 78 | 96 | 279 | +13.0 pp [0.9, 25.2]",
+        "7,404 | 5,780 | 76 | 177 | 174 | 540 | +10.7 pp [2.6, 19.0]",
+        "11,672 | 8,727 | 163 | 322 | 352 | 1,012 | +15.8 pp [9.6, 22.0]",
+        "22,868 | 18,299 | 276 | 577 | 622 | 1,831 | +13.9 pp [9.3, 18.5]",
+    ]
+    assert show(iclr["years_differ_p"], "digits(2)") == "0.62"
+
+
+def test_lifts_within_strata(iclr):
+    def points(parts):
+        return [round(100 * part["lift"].value, 1) for part in parts.values()]
+
+    assert points(iclr["strata"]) == [0, 2.3, 5.9, 0]
+    assert points(iclr["cells"]) == [13.3, 1.7, 1.6, 2.9, -4.7, 0.1, -0.2, 11.8, -0.3]
+
+
+def test_adjusted_lifts(iclr):
+    adjusted = iclr["adjusted"]
+    assert shown(adjusted, "mh", "odds_ratio", "exact", "matching_sd") == (
+        "+3.0 pp [−0.3, 6.4] | 1.28 [0.97, 1.68] | +1.0 pp [−2.1, 4.2] | 1.0 pp"
+    )
+    keys = ("composition", "within", "matched", "breslow_day_p")
+    assert [round(adjusted[key].value, 3) for key in keys] == [0.112, 0.027, 0.011, 0.571]
+    assert round(adjusted["composition_share"].value, 2) == 0.8
+    assert shown(adjusted["logistic"], "coefficient", "se") == "0.13 [−0.17, 0.42] | 0.15"
+    assert [shown(row) for _, row in iclr["adjusted_by_year"].iterrows()] == [
+        "+3.9 pp [−4.7, 12.6] | 1.42 [0.67, 3.02] | +9.0 pp | +4.0 pp | +2.6 pp",
+        "−0.8 pp [−6.8, 5.2] | 0.93 [0.57, 1.54] | +11.4 pp | −0.7 pp | −3.0 pp",
+        "+4.8 pp [0.3, 9.4] | 1.47 [1.02, 2.12] | +11.5 pp | +4.4 pp | +3.0 pp",
+    ]
+
+
+def test_sensitivity_analyses(iclr):
+    assert shown(iclr["undecided"], "others", "compliers", "lift", "mh") == (
+        "26.5% | 3.8% | +21.0 pp [16.7, 25.4] | +3.5 pp [0.3, 6.7]"
+    )
+    assert show(iclr["no_demand"]["lift"]) == "+10.5 pp [8.7, 12.3]"
+    assert shown(iclr, "flagged_without_demand", "flagged") == "3,770 | 4,370"
+    assert shown(iclr["published_design"]) == (
+        "6,359 | 5,632 | 473 | 0.19 [0.03, 0.35] | 0.08 | p = 0.018 | 2.17 | +2.5 pp"
+    )
+
+
+def test_berkeley_reverses_within_departments():
+    berkeley = peer_review.berkeley()
+    assert shown(berkeley, "applicants", "favour_women") == "4,526 | 4"
+    assert berkeley["gap"].value == pytest.approx(557 / 1835 - 1198 / 2691)
+    assert berkeley["adjusted_gap"].value > 0
+
+
+def simulate(effect, n=8000, seed=0):
+    """Better papers comply more often, and complying adds `effect` to the chance of acceptance."""
+    generator = np.random.default_rng(seed)
+    score = generator.choice([3, 5, 6, 8], n)
+    complied = generator.random(n) < score / 10
+    return pd.DataFrame(
+        {
+            "year": generator.choice([2023, 2024], n),
+            "pooled": True,
+            "demand": generator.random(n) < 0.9,
+            "complied": complied,
+            "decided": True,
+            "accepted": generator.random(n) < score / 10 - 0.1 + effect * complied,
+            "score": score.astype(float),
+        }
+    )
+
+
+@pytest.mark.parametrize("effect", [0, 0.2])
+def test_adjusting_recovers_a_planted_effect_that_the_crude_lift_overstates(effect):
+    results = peer_review.summarise(simulate(effect))
+    adjusted = results["adjusted"]
+    assert results["pooled"]["lift"].low > effect + 0.05
+    for estimate in map(adjusted.get, ("mh", "exact", "matched", "within")):
+        assert estimate.low < effect < estimate.high
+    assert adjusted["logistic"]["lift"].value == pytest.approx(effect, abs=0.03)
+    parts = adjusted["composition"].value + adjusted["within"].value
+    assert parts == pytest.approx(results["pooled"]["lift"].value)
+
+
+def test_matching_agrees_with_drawing_the_pairs():
+    counts = np.array([[[3, 2], [10, 30]], [[20, 5], [4, 4]], [[0, 0], [1, 6]]])
+    draw = np.random.default_rng(0).hypergeometric
+    lifts = (3 - draw(10, 30, 5, 50_000) + draw(20, 5, 8, 50_000) - 4) / 13
+    assert stratified.matched_difference(counts) == pytest.approx(lifts.mean(), abs=0.003)
+    assert stratified.matching_sd(counts) == pytest.approx(lifts.std(), rel=0.02)
+
+
+@pytest.fixture
+def pin(tmp_path, monkeypatch):
+    """Write a year's sources, where `load_papers` will find them."""
+    monkeypatch.setattr(
+        iclr_papers,
+        "sources",
+        lambda pattern: {path.stem: path for path in sorted(tmp_path.glob(f"{pattern}.*"))},
+    )
+
+    def write(year, n=400, ratings=None, **design):
+        papers = simulate(0.1, n, seed=year)
+        names = {"demand": "has_demand", "complied": "has_compliance", "accepted": "acceptance"}
+        rows = papers.rename(columns=names).assign(status="decided").rename_axis("paper_id")
+        rows.to_csv(tmp_path / f"iclr{year}_demand_compliance.csv")
+        scores = {paper: ratings or [score] for paper, score in papers.score.items()}
+        (tmp_path / f"iclr{year}_scores.json").write_text(json.dumps(scores))
+        if design:
+            (tmp_path / f"iclr{year}_method.json").write_text(json.dumps({"format": 1, **design}))
+
+    return write
+
+
+@pytest.mark.parametrize(
+    "design",
+    [
+        {"method": "whole threads", "scale": [1, 3, 5, 6, 8, 10]},
+        {"method": iclr_papers.STORED.method, "scale": [0, 3, 5, 6, 8]},
+    ],
+)
+def test_a_year_of_another_design_is_reported_on_its_own(pin, design):
+    pin(2023)
+    pin(2024)
+    alone = peer_review.iclr()
+    pin(2022, n=30, **design)
+    results = peer_review.iclr()
+    assert results["pooled"] == alone["pooled"]
+    assert results["adjusted"] == alone["adjusted"]
+    assert results["submissions"].value == 830
+    for table in ("funnel_table", "lift_table"):
+        assert list(results[table].index) == ["2023", "2024", "Pooled", "2022 (not pooled)"]
+    stored = as_stored(results)
+    assert iclr_funnel(stored).axes[0].get_title() == "2022 (not pooled)"
+    rows = iclr_lift(stored, as_stored({"confidence": 0.95})).axes[0].get_yticklabels()
+    assert rows[-1].get_text().startswith("2022 (not pooled)")
+
+
+def test_the_largest_group_of_years_is_pooled():
+    old, new = iclr_papers.STORED, iclr_papers.Design("whole threads", (1, 2))
+    assert iclr_papers.pooled_years({2023: old, 2024: new, 2025: new}) == [2024, 2025]
+    assert iclr_papers.pooled_years({2024: new, 2023: old}) == [2023]
+
+
+def test_ratings_off_the_scale_are_refused(pin):
+    pin(2026, ratings=[0, 6])
+    with pytest.raises(ValueError, match=r"iclr2026_scores.json: the ratings \[0\] are not on"):
+        iclr_papers.load_papers()
+
+
+def test_a_year_needs_both_of_its_files(pin, tmp_path):
+    pin(2026)
+    (tmp_path / "iclr2026_scores.json").unlink()
+    with pytest.raises(ValueError, match="ICLR 2026 needs both"):
+        iclr_papers.load_papers()
+
+
+def test_a_year_without_compliers_is_named():
+    papers = simulate(0, n=200)
+    papers.loc[papers.year == 2024, "complied"] = False
+    with pytest.raises(ValueError, match="ICLR 2024: a lift needs"):
+        peer_review.summarise(papers)
