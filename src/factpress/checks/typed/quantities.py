@@ -1,0 +1,204 @@
+"""Tell the quantities on a page from names, dates, references and the structure of formulas."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from factpress.checks.typed.markup import BREAK, NUMBER, WORD
+from factpress.checks.typed.page import DATA, FORMULA, PROSE
+from factpress.checks.typed.vocabulary import THIN_SPACE
+
+_REACH = 60  # characters of context on either side of a numeral
+_LONGEST = 40  # beyond this, a run of digits is a code
+
+_POWER = r"10\^[-−+]?[0-9]+"
+_NUMERAL = re.compile(
+    rf"(?=[0-9.])(?:{_POWER}|(?:[0-9]{{1,3}}(?:[,{THIN_SPACE}][0-9]{{3}}(?![0-9]))+|[0-9]+"
+    r"|(?<![\w.)])(?=\.[0-9]))(?:\.[0-9]+)*"
+    rf"(?:[eE][-+]?[0-9]+\b|\s?×\s?{_POWER})?)(?:\s?%)?"
+)
+_PLOTTED = re.compile(r"(?<![\w./-])-?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?(?![\w/]|\.\w)")
+_SIGN = re.compile(rf"(?<![\w%)\]{NUMBER}–-])[-−+]$")
+
+_MONTH = (
+    r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?"
+    r"|Sep(?:t|tember)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?)\b\.?"
+)
+_PARTS = (
+    "section subsection chapter part appendix figure table equation page slide line column row "
+    "footnote theorem lemma corollary proposition definition algorithm listing example exercise "
+    "remark assumption hypothesis step stage phase type version release volume issue edition "
+    "level tier grade item rule panel"
+).split()
+_SHORT_PARTS = "sec sect ch chap app fig tab eq eqn ref thm def alg vol no nr ver art p".split()
+# Lower-case, these are as likely to stand before a count as before a label.
+_LABELS = (
+    "Experiment Study Model Case Group Question Task Round Wave Day Week Year Class Category "
+    "Treatment Author Reviewer Option Method Problem Property Claim Condition Scenario Aim Room "
+    "Box Grant Python Llama LLaMA Claude Gemini Gemma GPT PaLM Qwen Grok Windows Ubuntu Stata BY "
+    "Apache TeX MiKTeX"
+).split()
+_LABEL = r"\(?[A-Z]?[0-9][0-9.]*[a-z]?\)?"
+_REFERENCE = re.compile(
+    rf"(?:(?<!\bthe )(?<!\bthis )(?<!\beach )(?<!\bper )(?<!\ba )\b(?i:{'|'.join(_PARTS)})(s)?"
+    rf"|\b(?i:{'|'.join(_SHORT_PARTS)}|(?<![0-9{NUMBER}]\s)pp)(s)?\."
+    rf"|\b(?:Fig|Eq|Sec|{'|'.join(_LABELS)})"
+    rf"|[§#№©])\s*((?:{_LABEL}(?:\s*[-–]+\s*|,\s*|,?\s+(?:and|or|to|&)\s+))*)\(?$"
+)
+_WORDS = re.compile(r"[A-Za-z§#№©]")
+_PROPER_NAME = re.compile(r"[a-z,]\s+(?:[A-Z]\w*\s+)*[A-Z][a-z]\w*\s+$")
+_COUNTED = re.compile(
+    r"\s+(?:(?:of|out|percent|per|pp|people|men|women|children|million|billion)\b"
+    r"|(?:[a-z-]+\s+)?(?!(?:was|has|this|thus|its|does|shows|uses|versus|across)\b)[a-z]{2,}s\b)"
+)
+_BEFORE_COUNT = re.compile(
+    r"(?:\b[nN]\s*=|\b(?:[Oo]f|[Aa]ll|[Ww]ith|[Oo]nly|[Oo]ver|[Aa]bout|than|has|have|had|are|were"
+    r"|use|ran|drew|(?!publish|releas|dat)[a-z]{3,}ed))\s*$"
+)
+_INSIDE_NAME = re.compile(
+    rf"(?:[^\W\d]|_|[^\W\d][:/.+@]|[\w{WORD}]*[^\W\d][\w.]*-|{WORD}-|[^\W\d][0-9]+[:/._]|')$"
+)
+_ADDRESS = re.compile(r"://|www\.|@\w|\b10\.[0-9]{4,}/|(?i:doi|arxiv|isbn|issn):")
+_FILE_NAME = re.compile(r"[\w-]*\.(?:pdf|png|jpe?g|eps|tex|csv|txt|dat|json|py|html?)\b")
+_IDENTIFIER = re.compile(r"[0-9]+(?:-[0-9]+){2,}|[0-9]+/[0-9]+/[0-9]+|\b[0-9]{1,2}:[0-5][0-9]\b")
+_SUFFIX = re.compile(r"[^\W\d_]\w*")
+_UNITS = frozenset(
+    """k K M B T bn x s ms ns h min d y yr g kg mg ml mL L m km cm mm nm kB KB MB GB TB Hz kHz MHz
+    GHz V mV W kW eV keV MeV GeV TeV dB pp""".split()
+)
+_ORDINAL = re.compile(r"(?:st|nd|rd|th)\b(?![\s-]+(?:[A-Z]|century|ed\b|edition|order|author))")
+_TYPE_SIZE = re.compile(
+    rf"[\s{BREAK}]{{0,2}}(?:pt|em|ex|bp)\b|-(?:D\b|point\s+(?:[A-Z]|type|font))"
+)
+
+_RELATION = rf"[=<>≈≤≥{BREAK};]|,\s"
+_LETTER = re.compile(r"[^\W\d_]")
+
+
+def find_numerals(text: str, modes: str) -> Iterator[tuple[int, int]]:
+    """The span of each numeral on a page that reads as a quantity."""
+    for run in re.finditer(f"{DATA}+", modes):
+        for match in _PLOTTED.finditer(text, *run.span()):
+            if not _is_year(match[0]):
+                yield match.span()
+    for match in _NUMERAL.finditer(text):
+        start, end = match.span()
+        if modes[start] == DATA or end - start > _LONGEST:
+            continue
+        before, after = text[max(0, start - _REACH) : start], text[end : end + _REACH]
+        if modes[start] == FORMULA:
+            opening = modes[start - len(before) : start].rfind(PROSE) + 1
+            closing = (modes[end : end + len(after)] + PROSE).find(PROSE)
+            found = _is_quantity_in_formula(before[opening:], match[0], after[:closing])
+        else:
+            in_cell = before.rpartition(BREAK)[2]
+            found = _is_quantity(in_cell, match[0], after) and not _is_list_label(text, start, end)
+        if found:
+            yield start - bool(_SIGN.search(before[-2:])), end
+
+
+def _is_year(numeral: str) -> bool:
+    if len(numeral) != 4 or not numeral.isdigit():
+        return False
+    return 1900 <= int(numeral) <= 2040 or (1600 < int(numeral) < 1900 and numeral[2:] != "00")
+
+
+def _is_quantity(before: str, numeral: str, after: str) -> bool:
+    word_before = "" if before[-1:].isspace() else "".join(before.split()[-1:])
+    if _ADDRESS.search(word_before) or _FILE_NAME.match(after) or numeral.count(".") > 1:
+        return False
+    if numeral.endswith("%"):
+        return True
+    if _INSIDE_NAME.search(word_before[-20:]) or _TYPE_SIZE.match(after):
+        return False
+    if _is_year(numeral):
+        return bool(_BEFORE_COUNT.search(before) and (_COUNTED.match(after) or "=" in before[-3:]))
+    if word_before.endswith("=") and after.startswith(("cm", "mm")) and len(word_before) > 4:
+        return False
+    if (suffix := _SUFFIX.match(after)) and suffix[0] not in _UNITS and not _ORDINAL.match(after):
+        return False
+    return not (
+        _is_date(before, numeral, after)
+        or _is_identifier(word_before, numeral, after)
+        or _is_label(before, numeral, after)
+    )
+
+
+def _is_date(before: str, numeral: str, after: str) -> bool:
+    if not re.fullmatch("[0-3]?[0-9]|[0-9]{2}", numeral):
+        return False
+    if re.search(r"\b(?:19|20)[0-9][0-9](?:[-–/]|--)$", before):
+        return True
+    if re.search(rf"{_MONTH}\s+(?:[0-9]+[-–]+)?$", before):
+        return not _COUNTED.match(after)
+    return bool(re.match(rf"(?:st|nd|rd|th)?(?:[-–]+[0-9]+)?\s+(?:of\s+)?{_MONTH}", after))
+
+
+def _is_identifier(word_before: str, numeral: str, after: str) -> bool:
+    """Codes, telephone numbers, times of day and dates written in digits."""
+    if re.fullmatch(r"0[0-9]+|[0-9]{4}\.[0-9]{5}", numeral):
+        return True
+    place = len(word_before)
+    codes = _IDENTIFIER.finditer(word_before + numeral + after[:20])
+    return any(code.start() <= place < code.end() for code in codes)
+
+
+def _is_label(before: str, numeral: str, after: str) -> bool:
+    """A number that names something: Figure 3, pages 4 to 7, Llama 2."""
+    if not re.fullmatch(r"[1-9][0-9]*(?:\.[0-9]+)?|0", numeral):
+        return False
+    if _WORDS.search(before) and (reference := _REFERENCE.search(before)):
+        is_first, is_plural = not reference[3], reference[1] or reference[2]
+        if is_first and not (is_plural and reference[0].islower() and _COUNTED.match(after)):
+            return True
+        if not is_first and (is_plural or "pp." in reference[0] or before[-1] in "-–"):
+            return not _COUNTED.match(after) or after.startswith(" of")
+    if re.search(r"\b(?:by|in|from|see)\s+\($", before) and after.startswith(")"):
+        return True
+    is_version = re.fullmatch(r"[0-9]{1,2}(?:\.[0-9])?", numeral)
+    return bool(is_version and _PROPER_NAME.search(before) and not _COUNTED.match(after))
+
+
+def _is_list_label(text: str, start: int, end: int) -> bool:
+    """The 2 of "(1) this, (2) that", of "Set 1, Set 2", of "2. That" or of a typed "[2]"."""
+    numeral, before, after = text[start:end], text[max(0, start - 20) : start], text[end : end + 2]
+    if not numeral.isdigit() or len(numeral) > 2:
+        return False
+    if before.endswith("[") and after.startswith("]"):
+        return True
+    if re.fullmatch(r"[.)][\s\]]", after) and re.search(rf"(?:^|{BREAK})[\s\[]*$", before):
+        return True
+    if heading := re.search(r"\b(?!Of|All|Only)[A-Z][a-z]+ $", before):
+        opening, closing = heading[0], after[:1]
+    elif after.startswith(")") and before.endswith(("(", " ")):
+        opening, closing = before[-1], ")"
+    else:
+        return False
+    near = text[max(0, start - 1000) : end + 1000]
+    series = {1, 2, int(numeral) - 1} - {0}
+    return numeral != "0" and all(f"{opening}{number}{closing}" in near for number in series)
+
+
+def _is_quantity_in_formula(before: str, numeral: str, after: str) -> bool:
+    """Whole numbers are structure unless they stand alone, as in n = 40."""
+    if not numeral.isdigit():
+        return numeral.count(".") < 2
+    if len(numeral) > 1 and numeral[0] == "0":
+        return False
+    *earlier, left = re.split(_RELATION, before)
+    right = re.split(f"{_RELATION}|{THIN_SPACE}", after)[0]
+    subject = earlier[-1].strip() if earlier else ""
+    if _is_year(numeral):
+        return subject in ("n", "N")
+    if _LETTER.search(left + right) or "…" in before + after:
+        return len(numeral) > 2 and numeral not in ("100", "180", "360")
+    if len(numeral) > 1 or not (before + after).strip(" +-−±×=<>"):
+        return True
+    if not _LETTER.search(before + after) and BREAK not in before + after:
+        return numeral not in "01"
+    if (left + right).strip(" +-−.,") or len(earlier) != 1 or re.search(_RELATION, after):
+        return False
+    if numeral in "01":
+        return subject in ("n", "N", "p") and before.rstrip().endswith("=")
+    return subject.isalpha()

@@ -1,0 +1,235 @@
+"""Walk LaTeX source and keep what it would print: prose, formulas and plotted data."""
+
+from __future__ import annotations
+
+import re
+
+from factpress.checks.typed import drawings, vocabulary
+from factpress.checks.typed.markup import BLANK, BREAK, WORD, Argument, Markup
+from factpress.checks.typed.page import DATA, FORMULA, PROSE, Mode, Page
+
+_DEEPEST = 40  # arguments nested further are read as plain text, so the stack never overflows
+
+_PART = re.compile(
+    r"\\(?:([A-Za-z@]+)\*?|(.))|\$\$?|\0+|##?\d|\}\{|\{|\}|~|&|\^|_|\n[ \t]*\n|<\d\d?-\d*>", re.S
+)
+_DEFINITION = re.compile(rf"\\({'|'.join(vocabulary.DEFINERS)})(?![A-Za-z@])\*?")
+_DEFINED = re.compile(r"\s*(?:\{\s*\\?([\w@*]+)\s*\}|\\([A-Za-z@]+|.))([^][{}\n]{0,40})")
+_ENVIRONMENT = re.compile(r"\s*\{([\w*@-]+)\}")
+_ASSIGNED = re.compile(r" *= *-?[\d.]+")
+_OPERANDS = re.compile(
+    r"(?:[ =<>*/+`'\"-]|#\d|[\d.]+ ?(?:true)?(?:pt|em|ex|cm|mm|in|bp|sp|mu|fil+)?"
+    r"|plus|minus|width|height|depth|to\b|by\b|at\b|\([lr]+\)|\{[\d-]+\}"
+    r"|\\(?!(?:text|emph|num|item|begin|end)|[a-z]*(?:size|series)\b)"
+    r"[A-Za-z@]+(?:\{\w+\})?(?= ?[=<>]| by))*"
+)
+_LENGTH = r"(?:pt|em|ex|cm|mm|in|bp|sp)\b|\\[a-z]*(?:width|height|skip|size|length|sep|indent)\b"
+_IS_LENGTH = re.compile(_LENGTH)
+_NOT_TEXT = re.compile(rf"\s*(?:-?[\d.]+ ?(?:{_LENGTH})\s*$|[a-z][a-z -]{{2,}}=[^=]*(?:,|$))")
+_POINTS = re.compile(r"(?:\([^(),\s]{1,20},[^()\s]{1,20}\))+")  # as in \put(1,2)
+_BARE_SIZE = re.compile(r"\{[\d.]+\}")
+_SCRIPT = re.compile(r"\s*(?:\\[A-Za-z]+|[^\s{}$\\])?")
+_END_OF_FALSE = re.compile(r"\\(?:fi|else)(?![A-Za-z])|\Z")
+
+
+class Reader:
+    """Each method that takes a position returns the position at which reading goes on."""
+
+    def __init__(self, markup: Markup, macros: dict[str, str]) -> None:
+        self.markup = markup
+        self.text = markup.text
+        self.macros = macros  # the signatures of the author's own commands and environments
+        self.page = Page()
+        self.shown_parameters: dict[str, str] = {}
+        self.depth = 0
+
+    def document(self) -> Page:
+        body = self.text.find(r"\begin{document}")
+        end = self.text.rfind(r"\end{document}")
+        drawings.read_code(self, 0, max(body, 0), preamble=True)
+        self.read(max(body, 0), end if end > body else len(self.text), PROSE)
+        return self.page
+
+    def learn_macros(self) -> None:
+        position = 0
+        while match := _DEFINITION.search(self.text, position):
+            position = self.definition(match[1], match.end(), len(self.text))
+
+    def show(self, start: int, end: int, mode: Mode = PROSE) -> None:
+        """Read a span that stands apart from its neighbours."""
+        edge = " " if mode == FORMULA else BREAK
+        self.page.add(edge, start, start, mode)
+        self.read(start, end, mode)
+        self.page.add(edge, end, end, mode)
+
+    def read(self, position: int, limit: int, outer: Mode) -> None:
+        text, add, mode = self.text, self.page.add, outer
+        self.depth += 1
+        while match := _PART.search(text, position, limit):
+            start, end = match.span()
+            add(text[position:start], position, start, mode)
+            position, symbol = end, match[0]
+            if symbol[0] == "$":
+                mode = PROSE if mode == FORMULA else FORMULA
+            elif match[2] and match[2] in "()[]":
+                mode = FORMULA if match[2] in "([" else PROSE
+            elif name := match[1] or match[2]:
+                position = self.command(name, start, end, limit, mode)
+            elif symbol in "^_" and mode == FORMULA:
+                position = self.script(start, limit)
+            elif symbol[0] == "#":
+                if not _IS_LENGTH.match(text, end):
+                    self.shown_parameters[symbol[-1]] = "d" if mode == DATA else "s"
+                add(vocabulary.SYMBOL if mode == FORMULA else WORD, start, end, mode)
+            elif symbol[0] in "&\n":
+                mode = mode if symbol == "&" else outer
+                add(BREAK, start, end, mode)
+            elif symbol == "}{":
+                braced_comma = text.startswith(",}", end) or text.endswith("{,", 0, start)
+                add("" if braced_comma else " ", start, end, mode)
+            elif symbol[0] not in "{}<" + BLANK:
+                add(symbol.replace("~", " "), start, end, mode)
+        add(text[position:limit], position, limit, mode)
+        self.depth -= 1
+
+    def command(self, name: str, start: int, end: int, limit: int, mode: Mode) -> int:
+        add, markup = self.page.add, self.markup
+        if name in vocabulary.PRINTS:
+            add(vocabulary.PRINTS[name], start, end, mode)
+            if name == "item":
+                return markup.skip_overlay(markup.skip_gap(end))
+            return markup.skip_overlay(end) if mode == PROSE and len(name) > 1 else end
+        if self.depth > _DEEPEST:
+            return end
+        if name in ("\\", "tabularnewline"):
+            add(BREAK, start, end, mode)
+            option = markup.argument(end + self.text.startswith("*", end), limit)
+            return option.end + 1 if option and _NOT_TEXT.match(markup.content(option)) else end
+        if name == "begin" and (environment := _ENVIRONMENT.match(self.text, end, limit)):
+            return self.environment(environment[1], start, environment.end(), limit, mode)
+        if name in vocabulary.DEFINERS:
+            return self.definition(name, end, limit)
+        if name == "ensuremath" and (formula := markup.argument(end, limit)):
+            self.read(formula.start, formula.end, FORMULA)
+            return formula.end + 1
+        if name == "iffalse" and (closing := _END_OF_FALSE.search(self.text, end, limit)):
+            return closing.end()
+        if name == "foreach" or (name in vocabulary.PATHS and drawings.is_path(self, name, end)):
+            return drawings.read_statement(self, name, start, end, limit)
+        if vocabulary.takes_number(name) and name not in self.macros:
+            operands = _OPERANDS.match(self.text, end, min(limit, end + 80))
+            if operands and operands[0].strip():
+                add(WORD, start, end, mode)
+                return operands.end()
+        signature = vocabulary.SIGNATURES.get(self.text[start + 1 : end], self.signature(name))
+        if mode == FORMULA:
+            if signature is None or name in self.macros or name == "sqrt":
+                add(vocabulary.SYMBOL, start, end, mode)
+            return end if signature is None else self.arguments(signature, end, limit, mode)
+        add(BREAK if name == "end" else WORD, start, end, mode)
+        if signature is not None and (after := self.arguments(signature, end, limit, mode)) > end:
+            return after
+        return self.unknown_arguments(end, limit)
+
+    def signature(self, name: str) -> str | None:
+        known = vocabulary.SIGNATURES.get(name, self.macros.get(name))
+        return vocabulary.signature(name) if known is None else known
+
+    def arguments(self, signature: str, position: int, limit: int, mode: Mode) -> int:
+        shows_option, letters = signature.startswith("o"), signature.lstrip("o")
+        if letters == "*":
+            first = self.markup.next_argument(position, limit)
+            for hidden in self.markup.adjacent_arguments(first.start - 1, limit) if first else ():
+                position = hidden.end + 1
+            return position
+        while argument := self.markup.next_argument(position, limit):
+            if not argument.optional and not letters:
+                break
+            if not argument.optional:
+                letter, letters = letters[0], letters[1:]
+                if letter != "h":
+                    inner = {"t": PROSE, "d": DATA}.get(letter, mode)
+                    self.show(argument.start, argument.end, inner)
+                if not letters:
+                    return argument.end + 1
+            elif shows_option:
+                self.show(argument.start, argument.end, mode)
+            else:
+                drawings.read_options(self, argument)
+            position = argument.end + 1
+        return position
+
+    def unknown_arguments(self, position: int, limit: int) -> int:
+        """Pass over what can only be settings. Anything else may be printed, so it is read."""
+        if assigned := _ASSIGNED.match(self.text, position, limit):
+            return assigned.end()
+        for argument in self.markup.adjacent_arguments(position, limit):
+            if argument.optional or _NOT_TEXT.match(self.markup.content(argument)):
+                drawings.read_options(self, argument)
+            elif argument.end > argument.start:
+                self.show(argument.start, argument.end)
+            position = argument.end + 1
+        points = _POINTS.match(self.text, position, limit)
+        return points.end() if points else self.markup.skip_overlay(position)
+
+    def environment(self, name: str, start: int, position: int, limit: int, mode: Mode) -> int:
+        end = min(self.markup.closers.get(start, limit), limit)
+        plain = name.rstrip("*")
+        self.page.add(BREAK, start, position, mode)
+        if plain in vocabulary.UNREAD_ENVIRONMENTS:
+            return max(end, position)
+        if plain in vocabulary.DRAWINGS:
+            drawings.read_code(self, position, end)
+            return max(end, position)
+        known = vocabulary.ENVIRONMENT_SIGNATURES
+        signature = known.get(name, known.get(plain, self.macros.get(f"begin {name}")))
+        if signature is not None:
+            position = self.arguments(signature, position, end, mode)
+        elif plain not in vocabulary.FORMULAS and mode != FORMULA:
+            position = self.arguments("", position, end, mode)
+            if not (size := _BARE_SIZE.match(self.text, position, end)):
+                return self.unknown_arguments(position, end)
+            position = size.end()
+        if plain in vocabulary.FORMULAS:
+            self.show(position, end, FORMULA)
+            return max(end, position)
+        return position
+
+    def script(self, start: int, limit: int) -> int:
+        """Indices and exponents are structure, unless they make a power of ten."""
+        script = _SCRIPT.match(self.text, start + 1, limit)
+        end = script.end() if script else start + 1
+        group = self.markup.argument(end, limit)
+        if group and not group.optional and not self.text[start + 1 : end].strip().isalnum():
+            end = group.end + 1
+        if self.text.endswith("10^", 0, start + 1):
+            self.page.add(re.sub(r"[{}\s]", "", self.text[start:end]), start, end, FORMULA)
+        return end
+
+    def definition(self, definer: str, position: int, limit: int) -> int:
+        """Read a macro's body, and learn from it which of its arguments are printed."""
+        head = _DEFINED.match(self.text, position, limit)
+        if not head:
+            return position
+        name, count, position = head[1] or head[2], head[3].count("#"), head.end()
+        options: list[Argument] = []
+        while (body := self.markup.next_argument(position, limit)) and body.optional:
+            options.append(body)
+            position = body.end + 1
+        if body and definer.endswith("DocumentCommand"):
+            body = self.markup.next_argument(body.end + 1, limit)
+        if not body:
+            return position
+        if options and re.fullmatch("[1-9]", declared := self.markup.content(options[0])):
+            count = int(declared)
+        outer, self.shown_parameters = self.shown_parameters, {}
+        if not vocabulary.SETTING_MACRO.search(name):
+            if not _NOT_TEXT.match(self.markup.content(body)):
+                self.show(body.start, body.end)
+            letters = "".join(self.shown_parameters.get(str(n + 1), "h") for n in range(count))
+            if len(options) > 1:
+                letters = ("" if letters[:1] == "h" else "o") + letters[1:]
+            if count:
+                self.macros[f"begin {name}" if "environment" in definer else name] = letters
+        self.shown_parameters = outer | self.shown_parameters if self.depth > 1 else {}
+        return body.end + 1
