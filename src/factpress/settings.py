@@ -17,9 +17,34 @@ SETTINGS_FILE = "pyproject.toml"
 
 # Ours and doit's commands, our tasks, and the folders that we keep in build/.
 RESERVED_NAMES = frozenset(
-    "check why diff audit watch update release verify deposit overleaf init "
-    "clean dumpdb forget help ignore info list reset-dep run strace tabcompletion "
-    "analysis figure ledger preview".split()
+    [
+        "check",
+        "why",
+        "diff",
+        "audit",
+        "watch",
+        "update",
+        "release",
+        "verify",
+        "deposit",
+        "overleaf",
+        "init",
+        "clean",
+        "dumpdb",
+        "forget",
+        "help",
+        "ignore",
+        "info",
+        "list",
+        "reset-dep",
+        "run",
+        "strace",
+        "tabcompletion",
+        "analysis",
+        "figure",
+        "ledger",
+        "preview",
+    ]
 )
 
 

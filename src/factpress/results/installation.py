@@ -23,7 +23,7 @@ def package_folders() -> tuple[str, ...]:
 
 @cache
 def _library_prefixes() -> tuple[str, ...]:
-    folders = [*package_folders(), sysconfig.get_path("stdlib"), str(ENGINE)]
+    folders = [*package_folders(), *map(sysconfig.get_path, ("stdlib", "platstdlib")), str(ENGINE)]
     return tuple(f"{form}{os.sep}" for name in folders for form in (name, os.path.realpath(name)))
 
 

@@ -40,20 +40,17 @@ class Store:
         return parse_record(path.read_bytes(), file) if path.is_file() else None
 
     def is_current(self, job: Job) -> bool:
-        """Whether the record may be used as it is. Any mistake is left for `refresh` to report."""
-        try:
-            record = self.load(job)
-            if record is None or self.recompute:
-                return False
-            now = self._compare(job, record)
-            if now.changed:
-                return False
-            if now.absent or not all([self._can_fetch(pin) for pin in now.unfetched]):
-                self.without_data.append(job)
-                return True
-            return (self.project.state / "runs" / self._stamp(job, record)).exists()
-        except Failure:
+        """Whether the record may be used as it is."""
+        record = self.load(job)
+        if record is None or self.recompute:
             return False
+        now = self._compare(job, record)
+        if now.changed:
+            return False
+        if now.absent or not all([self._can_fetch(pin) for pin in now.unfetched]):
+            self.without_data.append(job)
+            return True
+        return (self.project.state / "runs" / self._stamp(job, record)).exists()
 
     def refresh(self, job: Job) -> None:
         from factpress.results.server import run_job

@@ -1,0 +1,72 @@
+"""Publish a document, and know when its PDF is still current."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from factpress.diagnostics import Diagnostic, has_errors
+from factpress.files import digest, file_sha256, read_state, write_atomically
+from factpress.results.discover import Catalogue
+from factpress.results.installation import engine_digest
+from factpress.results.record import record_file
+from factpress.settings import Document, Project
+from factpress.sources.constants import CONSTANTS_FILE
+from factpress.tex.dependencies import unchanged
+
+if TYPE_CHECKING:
+    from factpress.build.typeset import Typeset
+
+
+def home(project: Project, document: Document) -> Path:
+    """A document's private folder."""
+    return project.state / "documents" / document.name
+
+
+def current_warnings(
+    project: Project, document: Document, catalogue: Catalogue
+) -> list[Diagnostic] | None:
+    """The warnings of the last build, if its PDF is what a build would make now; else None."""
+    last = read_state(home(project, document) / "published.json")
+    if last.get("stamp") != _stamp(project, catalogue) or not unchanged(project, last["inputs"]):
+        return None
+    return [Diagnostic(**warning) for warning in last["warnings"]]
+
+
+def publish(project: Project, document: Document, catalogue: Catalogue) -> list[Diagnostic]:
+    """Build a document. After any error the last good PDF stays as it is."""
+    from factpress.build.typeset import typeset
+    from factpress.results.facts import load_facts
+    from factpress.tex.workspace import Workspace
+
+    workspace = Workspace(project, document, home(project, document))
+    (workspace.home / "published.json").unlink(missing_ok=True)
+    stamp = _stamp(project, catalogue)  # before reading, so that a change meanwhile is not missed
+    result = typeset(workspace, load_facts(project, catalogue))
+    _keep_uses(workspace.home, result)
+    if result.compiled and not has_errors(result.diagnostics):
+        write_atomically(pdf := project.pdf(document), result.compiled.pdf.read_bytes())
+        inputs = result.compiled.dependencies | result.rendering.reader.checksums
+        inputs[project.relative(pdf)] = file_sha256(pdf)
+        warnings = list(map(asdict, result.diagnostics))
+        state = {"stamp": stamp, "inputs": inputs, "warnings": warnings}
+        write_atomically(workspace.home / "published.json", json.dumps(state))
+    return result.diagnostics
+
+
+def _keep_uses(folder: Path, result: Typeset) -> None:
+    """Every use in the latest attempt, good or not, with the pages on which TeX marked it."""
+    marks = result.compiled.log.marks if result.compiled else {}
+    uses = [
+        vars(use) | {"pages": marks.get(place, [])}
+        for place, use in enumerate(result.rendering.uses)
+    ]
+    write_atomically(folder / "uses.json", json.dumps({"uses": uses}))
+
+
+def _stamp(project: Project, catalogue: Catalogue) -> str:
+    files = [CONSTANTS_FILE, *(record_file("analysis", name) for name in catalogue.analyses)]
+    facts = {file: file_sha256(project.root / file) for file in files}
+    return digest([engine_digest(), repr(project), facts])

@@ -1,0 +1,25 @@
+"""What a build has to say as it goes. This one says nothing; the command line's prints."""
+
+from __future__ import annotations
+
+from factpress.diagnostics import Diagnostic
+
+
+class Listener:
+    def waiting(self) -> None:
+        """Another build holds the lock."""
+
+    def downloading(self, name: str, done: int, total: int | None) -> None:
+        """Some more bytes of a pinned source have come."""
+
+    def started(self, task: str) -> None:
+        """A task that is not up to date has begun."""
+
+    def ended(self, task: str) -> None:
+        """It has ended, well or not."""
+
+    def found(self, diagnostics: list[Diagnostic]) -> None:
+        """Mistakes or warnings that this build has not given before."""
+
+    def finished(self, *, ran: list[str], failed: list[str], without_data: list[str]) -> None:
+        """The run is over. `without_data` names the tasks whose recorded results stood in."""

@@ -1,0 +1,101 @@
+"""From a document's sources to a checked PDF in a private folder. Nothing is published here."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from factpress.checks import check_sources
+from factpress.checks.pages import check_pages
+from factpress.diagnostics import Diagnostic, Failure
+from factpress.files import read_state, read_text, write_atomically
+from factpress.render.renderer import render
+from factpress.render.rendering import Rendering, Use
+from factpress.render.scan import scan
+from factpress.render.stage import Decoration, Stage, stage
+from factpress.results.facts import Facts
+from factpress.tex.passes import Compiled, TexError, compile_stage
+from factpress.tex.workspace import Workspace
+
+_MOST_ROUNDS = 8
+
+
+@dataclass(frozen=True)
+class Typeset:
+    rendering: Rendering
+    diagnostics: list[Diagnostic]
+    stage: Stage | None = None
+    compiled: Compiled | None = None  # also after a false claim or a typed number
+
+
+def page_marks(place: int, use: Use) -> tuple[str, str]:
+    """Have TeX log the page of each use."""
+    return "", "" if use.raw else rf"\factpressmark{{{place}}}"
+
+
+def typeset(workspace: Workspace, facts: Facts, decorate: Decoration = page_marks) -> Typeset:
+    """Render, check and compile. Every mistake that can be seen is in the result."""
+    # TeX may load files that no scan can foresee, as through an author's macro. They are staged
+    # too once it has, and remembered so that the next build takes a single round.
+    memory = workspace.home / "also.json"
+    also: list[str] = read_state(memory).get("also", [])
+    for _ in range(_MOST_ROUNDS):
+        rendering = render(workspace.project, workspace.document, facts, also)
+        if not rendering.complete:
+            memory.unlink(missing_ok=True)
+            return Typeset(rendering, _in_order(check_sources(rendering, facts)))
+        staged, compiled = None, None
+        try:
+            staged, compiled = _compile(workspace, rendering, decorate)
+            read, found = compiled.read, check_pages(rendering, staged, workspace, compiled)
+        except Failure as failed:
+            read, found = getattr(failed, "read", []), list(failed.diagnostics)
+        loaded = _loaded_unseen(workspace, read, also)
+        loaded = loaded if compiled else sorted({*also, *loaded})
+        if loaded == also:
+            break
+        write_atomically(memory, json.dumps({"also": (also := loaded)}))
+    diagnostics = _in_order(check_sources(rendering, facts) + found)
+    return Typeset(rendering, diagnostics, staged, compiled)
+
+
+def _compile(
+    workspace: Workspace, rendering: Rendering, decorate: Decoration
+) -> tuple[Stage, Compiled]:
+    """An error is the author's only if it remains without our marks and old auxiliary files."""
+    decorated = stage(rendering, decorate)
+    try:
+        return decorated, compile_stage(workspace, decorated)
+    except TexError:
+        bare = stage(rendering)
+    compile_stage(workspace, bare, afresh=True)
+    try:
+        return decorated, compile_stage(workspace, decorated)
+    except TexError:
+        return bare, compile_stage(workspace, bare)
+
+
+def _loaded_unseen(workspace: Workspace, read: list[Path], also: list[str]) -> list[str]:
+    """The author's sources that TeX read and that no `\\input` in sight names."""
+    project, names = workspace.project, set()
+    for path in {path.resolve() for path in read}:
+        if path.is_relative_to(source := workspace.source.resolve()):
+            names |= {path.relative_to(source).as_posix()} & set(also)
+        elif path.is_relative_to(project.root) and not path.is_relative_to(project.build):
+            if path.suffix in (".tex", ".tikz") or _uses_commands(workspace, path):
+                in_templates = path.is_relative_to(project.templates)
+                name = workspace.argument(path)
+                names.add(path.relative_to(project.templates).as_posix() if in_templates else name)
+    return sorted(names)
+
+
+def _uses_commands(workspace: Workspace, path: Path) -> bool:
+    if path.suffix not in (".sty", ".cls", ".def", ".cfg"):
+        return False
+    tokens = scan(read_text(path), workspace.project.commands)
+    return any(token.kind in ("val", "holds", "typed") for token in tokens)
+
+
+def _in_order(diagnostics: list[Diagnostic]) -> list[Diagnostic]:
+    return sorted(dict.fromkeys(diagnostics), key=lambda found: (found.file or "", found.line or 0))

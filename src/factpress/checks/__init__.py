@@ -1,0 +1,21 @@
+"""What a build refuses: typed numbers, false claims, a faulty bibliography and broken pages."""
+
+from __future__ import annotations
+
+from factpress.checks.bibliography import check_bibliography
+from factpress.checks.claims import check_claims
+from factpress.diagnostics import Diagnostic
+from factpress.render.rendering import Rendering
+from factpress.results.facts import Facts
+
+
+def check_sources(rendering: Rendering, facts: Facts) -> list[Diagnostic]:
+    """Every mistake that can be seen without TeX.
+
+    A check reads files through `rendering.reader`, which makes them inputs of the build.
+    """
+    return [
+        *rendering.diagnostics,
+        *check_claims(rendering),
+        *check_bibliography(rendering, facts),
+    ]

@@ -1,0 +1,114 @@
+"""Faults that show only once TeX has set the pages."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from factpress.checks.bibliography import unknown_citation
+from factpress.diagnostics import Diagnostic, did_you_mean
+from factpress.files import read_text, toml_line
+from factpress.render.bibliography import document_blocks
+from factpress.render.rendering import Rendering
+from factpress.render.stage import Stage
+from factpress.settings import SETTINGS_FILE
+from factpress.tex.log import Message, place_message
+from factpress.tex.passes import Compiled
+from factpress.tex.workspace import Workspace
+
+TOLERANCE = 1.0  # points of overflow that nobody would see
+
+_UNDEFINED = re.compile(
+    r"(Reference|Hyper reference|Citation) [`'](.*?)' (?:on page \S+ )?undefined"
+)
+_OVERFULL = re.compile(r"Overfull \\([hv])box \(([\d.]+)pt")
+_MISSING_GLYPH = re.compile(r"Missing character: There is no (.+) in font (?!nullfont)(.+?)!")
+
+
+def check_pages(
+    rendering: Rendering, stage: Stage, workspace: Workspace, compiled: Compiled
+) -> list[Diagnostic]:
+    found = [
+        diagnostic
+        for message in compiled.log.warnings
+        if (diagnostic := _judge(message, rendering, stage, workspace, compiled.log.is_beamer))
+    ]
+    for message in compiled.log.unevaluated:
+        place = place_message(message, workspace, stage)
+        hint = "write the command out, with its braces, in a file that a plain \\input loads"
+        found.append(Diagnostic(*place, f"this \\{message.text} reached TeX unevaluated", hint))
+    return [*found, *_check_pdf(workspace, compiled)]
+
+
+def _judge(
+    message: Message, rendering: Rendering, stage: Stage, workspace: Workspace, is_beamer: bool
+) -> Diagnostic | None:
+    def place(near: str = "") -> tuple[str, int | None]:
+        return place_message(message, workspace, stage, near)
+
+    if undefined := _UNDEFINED.search(message.text):
+        kind, key = undefined.groups()
+        if kind == "Citation":
+            keys = {block.key for block in document_blocks(rendering)}
+            return unknown_citation(*place(key), key, keys)
+        labels = re.findall(r"\\label\{([^{}]*)\}", "".join(stage.texts().values()))
+        return Diagnostic(*place(key), f"undefined reference '{key}'", did_you_mean(key, labels))
+    if (overfull := _OVERFULL.match(message.text)) and float(overfull[2]) > TOLERANCE:
+        excess = f"{float(overfull[2]):.0f} pt too {'wide' if overfull[1] == 'h' else 'tall'}"
+        if is_beamer:
+            return Diagnostic(*place(), f"the slide overflows: {excess}", "cut before you shrink")
+        return Diagnostic(*place(), f"text runs into the margin: {excess}", warning=True)
+    if glyph := _MISSING_GLYPH.match(message.text):
+        text = f"missing glyph: the font {glyph[2]} has no {glyph[1]}, so nothing is printed"
+        return Diagnostic(*place(), text, "use a font or a command that has it")
+    if re.search("Float too large|multiply defined", message.text):
+        text = re.sub(r"^.*Warning: | on input line \d+|\.$", "", message.text)
+        return Diagnostic(*place(), text, warning=True)
+    return None
+
+
+def _check_pdf(workspace: Workspace, compiled: Compiled) -> Iterator[Diagnostic]:
+    import pikepdf
+
+    project, document = workspace.project, workspace.document
+    with pikepdf.open(compiled.pdf) as pdf:
+        pages, has_bitmaps = len(pdf.pages), _has_type3(pdf)
+    if document.pages not in (None, pages):
+        line = toml_line(read_text(project.root / SETTINGS_FILE), document.name)
+        message = f"'{document.name}' has {pages} pages, and is declared to have {document.pages}"
+        yield Diagnostic(SETTINGS_FILE, line, message)
+    if has_bitmaps:
+        yield from _type3_culprits(workspace, compiled.read)
+
+
+def _has_type3(pdf: Any) -> bool:
+    import pikepdf
+
+    def fonts(item: Any) -> Iterator[Any]:
+        """A font may be an object of its own, or written inside a page's or a form's resources."""
+        if isinstance(item, pikepdf.Dictionary | pikepdf.Stream):
+            yield item
+            yield from item.get("/Resources", {}).get("/Font", {}).values()
+
+    return any(font.get("/Subtype") == "/Type3" for item in pdf.objects for font in fonts(item))
+
+
+def _type3_culprits(workspace: Workspace, read: list[Path]) -> list[Diagnostic]:
+    import pikepdf
+
+    found = []
+    for path in dict.fromkeys(path for path in read if path.suffix == ".pdf" and path.is_file()):
+        with pikepdf.open(path) as figure:
+            if _has_type3(figure):
+                hint = "draw it with @figure, or set matplotlib's pdf.fonttype to 42"
+                found.append(
+                    Diagnostic(workspace.project.relative(path), None, "it has a Type 3 font", hint)
+                )
+    bitmaps = sorted({path.stem for path in read if re.fullmatch(r"\.\d+pk", path.suffix)})
+    if bitmaps or not found:
+        message = f"the PDF has a Type 3 (bitmap) font: {', '.join(bitmaps)}".rstrip(": ")
+        hint = "load a font with outlines, such as \\usepackage{lmodern}"
+        found.append(Diagnostic(workspace.document.main, None, message, hint))
+    return found

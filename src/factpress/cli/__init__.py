@@ -1,0 +1,65 @@
+"""The `factpress` command: arguments and printing, and no logic."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Callable, Sequence
+from importlib import import_module
+
+from factpress.cli.printing import print_diagnostics
+from factpress.diagnostics import Failure
+
+# Each is a module of `factpress.cli.commands` with `add_arguments(parser)` and `run(arguments)`,
+# loaded only when it is called. pyproject.toml registers the same names with doit.
+COMMANDS: dict[str, str] = {}
+
+_HELP = """\
+usage: factpress [--recompute] [DOCUMENT or TASK ...]
+       factpress COMMAND [--help]
+
+Builds talks and papers in which no number is copied by hand. With no arguments, it builds
+every document, with all checks.
+
+  --recompute  rerun every analysis, and fail if its data cannot be had
+  --version    print the version
+
+commands:
+{commands}
+Anything else goes to doit: `list`, `clean`, `analysis:NAME`, `figure:NAME`, and the tasks of
+the project's own dodo.py."""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    given = list(sys.argv[1:] if arguments is None else arguments)
+    first = given[0] if given else ""
+    if first in ("-h", "--help"):
+        print(_HELP.format(commands="".join(f"  {n:11}  {doc}\n" for n, doc in COMMANDS.items())))
+        return 0
+    if first == "--version":
+        from importlib.metadata import version
+
+        print(f"factpress {version('factpress')}")
+        return 0
+    if first in COMMANDS:
+        return run_command(first, given[1:])
+    from factpress.cli.tasks import run_tasks
+
+    return without_traceback(lambda: run_tasks(given))
+
+
+def run_command(name: str, arguments: Sequence[str]) -> int:
+    command = import_module(f"factpress.cli.commands.{name}")
+    parser = argparse.ArgumentParser(prog=f"factpress {name}", description=COMMANDS[name])
+    command.add_arguments(parser)
+    return without_traceback(lambda: command.run(parser.parse_args(arguments)))
+
+
+def without_traceback(work: Callable[[], int]) -> int:
+    try:
+        return work()
+    except Failure as failed:
+        print_diagnostics(failed.diagnostics)
+        return 1
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,73 @@
+"""What a build looks like on the screen."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+from factpress.build.listener import Listener
+from factpress.diagnostics import Diagnostic
+
+
+def print_diagnostics(diagnostics: Iterable[Diagnostic]) -> None:
+    for diagnostic in diagnostics:
+        sys.stderr.write(f"{diagnostic}\n".encode("utf-8", "replace").decode())
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+class Console(Listener):
+    """One line for each task that runs, and on a terminal a bar for each download.
+
+    With `to_stderr`, standard output is left to the command's own answer.
+    """
+
+    def __init__(self, *, to_stderr: bool = False) -> None:
+        self.to_stderr = to_stderr
+        self._bars: dict[str, Any] = {}
+
+    def say(self, line: str) -> None:
+        stream = sys.stderr if self.to_stderr else sys.stdout
+        stream.write(f"{line}\n")
+        stream.flush()
+
+    @cached_property
+    def _progress(self) -> Any:
+        from rich import console, progress
+
+        columns = ("{task.description}", progress.BarColumn(), progress.DownloadColumn())
+        bars = progress.Progress(*columns, console=console.Console(stderr=True), transient=True)
+        bars.start()
+        return bars
+
+    def waiting(self) -> None:
+        self.say("Waiting for another build of this project to end.")
+
+    def downloading(self, name: str, done: int, total: int | None) -> None:
+        if name not in self._bars:
+            self.say(f"Downloading {name}")
+            self._bars[name] = sys.stderr.isatty() and [self._progress.add_task(name, total=total)]
+        if bar := self._bars[name]:
+            self._progress.update(bar[0], completed=done, visible=done != total)
+
+    def started(self, task: str) -> None:
+        self.say(f".  {task}")
+
+    def found(self, diagnostics: list[Diagnostic]) -> None:
+        print_diagnostics(diagnostics)
+
+    def finished(self, *, ran: list[str], failed: list[str], without_data: list[str]) -> None:
+        if "_progress" in vars(self):
+            vars(self).pop("_progress").stop()
+        if without_data:
+            names = [task.partition(":")[2] for task in without_data]
+            listed = ", ".join(sorted(set(names)))
+            self.say(f"Using recorded results, because their data is not at hand: {listed}.")
+        if failed:
+            print(f"Failed: {', '.join(failed)}.", file=sys.stderr)
+        elif not ran and not self.to_stderr:
+            self.say("Everything is up to date.")

@@ -1,0 +1,1 @@
+"""Evaluate Jinja expressions in a sandbox, on values that remember their keys."""

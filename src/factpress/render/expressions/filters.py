@@ -1,0 +1,209 @@
+"""The filters and tests of expressions: our formats, and those of Jinja's that are safe here."""
+
+from __future__ import annotations
+
+import functools
+import math
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from decimal import ROUND_HALF_UP, Decimal
+from typing import Any
+
+from jinja2 import Undefined
+from jinja2.defaults import DEFAULT_FILTERS, DEFAULT_TESTS
+from jinja2.filters import make_attrgetter
+from jinja2.utils import pass_environment
+
+from factpress.render import limits
+from factpress.render.expressions.traced import Traced, comparable, origins_of, plain, series, trace
+from factpress.values.tables import reformatted
+from factpress.values.value import FORMATS, Estimate, Format, Table, Unprintable, as_value
+
+Function = Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Interval:
+    """An estimate that is to print without its point."""
+
+    estimate: Estimate
+
+
+def defined(value: Any) -> Any:
+    if isinstance(value, Undefined):
+        value._fail_with_undefined_error()
+    return value
+
+
+def bounded(size: int) -> None:
+    if size > limits.ITEMS:
+        raise limits.LimitExceeded(f"a computed text or list is longer than {limits.ITEMS:,}")
+
+
+def _format_filter(name: str) -> Function:
+    def apply(value: Any, places: Any = FORMATS[name], sign: Any = True) -> Any:
+        if not isinstance(defined(value), Traced):
+            return value  # a literal, which is refused when it is printed
+        spec = str(Format(name, plain(places), bool(sign)))
+        if isinstance(value.content, Table):
+            return value.derived(reformatted(as_value(value.node), spec))
+        if isinstance(value.node, Interval):
+            return _interval(value.derived(value.node.estimate).formatted(spec))
+        if name == "raw" and isinstance(value.node, Estimate):
+            value = value.member("value")
+        return value.formatted(spec)
+
+    return apply
+
+
+def _interval(value: Any) -> Traced:
+    if not (isinstance(defined(value), Traced) and isinstance(value.node, Estimate)):
+        raise Unprintable("interval needs an Estimate")
+    return Traced(Interval(value.node), value.origins, value.key)
+
+
+def keeping_format(outcome: Any, value: Any) -> Any:
+    """For a change of sign, after which a value is still in the same unit."""
+    traced = trace(outcome, value)
+    format = as_value(value.node).format if isinstance(value, Traced) else None
+    return traced.formatted(format) if isinstance(format, str) else traced
+
+
+def _round(number: Any, precision: int = 0, method: str = "common") -> Any:
+    """Half away from zero, as the formats do. Python's own goes to the even neighbour."""
+    if abs(precision) > 20:
+        raise ValueError("round takes at most 20 places")
+    rounding = {"common": ROUND_HALF_UP, "ceil": "ROUND_CEILING", "floor": "ROUND_FLOOR"}[method]
+    rounded = Decimal(repr(number)).quantize(Decimal(1).scaleb(-precision), rounding)
+    return float(rounded) if precision > 0 else int(rounded)
+
+
+@pass_environment
+def _sum(environment: Any, values: Any, attribute: Any = None) -> Any:
+    items = list(map(make_attrgetter(environment, attribute), series(defined(values))))
+    return trace(sum(comparable(defined(item)) for item in items), items, values)
+
+
+def concatenate(parts: list[Any], separator: Any = "") -> Any:
+    """Join values, each in its own format. A typed digit among them makes the whole a literal."""
+    texts = [str(part) for part in parts]
+    bounded(sum(map(len, texts)) + len(str(separator)) * len(texts))
+    text = str(separator).join(texts)
+    literals = [str(part) for part in [*parts, separator] if not isinstance(part, Traced)]
+    return text if re.search(r"\d", "".join(literals)) else trace(text, parts)
+
+
+@pass_environment
+def _join(environment: Any, values: Any, d: Any = "", attribute: Any = None) -> Any:
+    return concatenate(list(map(make_attrgetter(environment, attribute), values)), d)
+
+
+def _replace(value: Any, old: Any, new: Any) -> Any:
+    parts = str(value).split(str(old))
+    return concatenate([trace(part, value) for part in parts], new)
+
+
+def _computing(function: Function, prepare: Function = comparable) -> Function:
+    """A filter that works on bare data, and whose outcome inherits the trace of its subject."""
+
+    def apply(value: Any, *arguments: Any, **options: Any) -> Any:
+        outcome = function(prepare(defined(value)), *plain(arguments), **plain(options))
+        return trace(outcome, value)
+
+    return apply
+
+
+def _rearranging(name: str) -> Function:
+    """One of Jinja's filters that picks or orders items. Each item keeps its own trace."""
+    function: Any = DEFAULT_FILTERS[name]
+    subject = int(hasattr(function, "jinja_pass_arg"))
+
+    @functools.wraps(function)
+    def apply(*arguments: Any, **options: Any) -> Any:
+        value = defined(arguments[subject])
+        outcome = function(*arguments, **options)
+        if name in ("first", "last", "min", "max"):
+            return outcome
+        items = list(outcome) if isinstance(outcome, Iterator) else outcome
+        return _Picked(items, origins_of(value)) if origins_of(value) else items
+
+    return apply
+
+
+class _Picked(Traced):
+    """A list made in an expression. A literal in it stays a literal."""
+
+    def member(self, name: Any) -> Any:
+        inside = isinstance(name, int) and -len(self.node) <= name < len(self.node)
+        return self.node[name] if inside else None
+
+
+def items(value: Any) -> Any:
+    if isinstance(defined(value), Traced):
+        return _Picked(value.pairs(), value.origins)
+    return list(value.items())
+
+
+def _dictsort(value: Any, by: str = "key", reverse: bool = False) -> Any:
+    place = ["key", "value"].index(by)
+    pairs = sorted(items(value), key=lambda pair: comparable(pair[place]), reverse=reverse)
+    return _Picked(pairs, origins_of(value))
+
+
+FILTERS: dict[str, Function] = {
+    **{name: _format_filter(name) for name in FORMATS},
+    "interval": _interval,
+    "abs": lambda value: keeping_format(abs(comparable(defined(value))), value),
+    "round": _computing(_round),
+    "int": _computing(int),
+    "float": _computing(float),
+    "length": _computing(len, lambda value: value),
+    "count": _computing(len, lambda value: value),
+    "sum": _sum,
+    "join": _join,
+    "replace": _replace,
+    "items": items,
+    "dictsort": _dictsort,
+    "default": DEFAULT_FILTERS["default"],
+    **{
+        name: _computing(DEFAULT_FILTERS[name], str)  # type: ignore[arg-type]
+        for name in ("lower", "upper", "capitalize", "title", "trim", "string")
+    },
+    **{name: _rearranging(name) for name in ("first", "last", "list", "reverse", "sort", "unique")},
+    **{
+        name: _rearranging(name) for name in ("map", "select", "reject", "selectattr", "rejectattr")
+    },
+    **{name: _rearranging(name) for name in ("min", "max")},
+}
+
+
+def _test(function: Function) -> Function:
+    return lambda *values: trace(function(*map(comparable, map(defined, values))), values)
+
+
+def _is_none(value: Any) -> Any:
+    content = plain(defined(value))  # pandas gives NaN for a missing cell
+    return trace(content is None or (isinstance(content, float) and math.isnan(content)), value)
+
+
+def _is_in(value: Any, container: Any) -> Any:
+    content = plain(defined(container))
+    among = content.labels if isinstance(content, Table) else content
+    return trace(comparable(defined(value)) in among, value, container)
+
+
+TESTS: dict[str, Function] = {
+    **{
+        name: _test(DEFAULT_TESTS[name])  # type: ignore[arg-type]
+        for name in (
+            *("==", "!=", "<", "<=", ">", ">=", "eq", "ne", "lt", "le", "gt", "ge"),
+            *("equalto", "lessthan", "greaterthan", "odd", "even", "divisibleby"),
+            *("true", "false", "boolean", "integer", "float", "number", "string", "mapping"),
+        )
+    },
+    "none": _is_none,
+    "in": _is_in,
+    "defined": lambda value: trace(not isinstance(value, Undefined), value),
+    "undefined": lambda value: trace(isinstance(value, Undefined), value),
+}

@@ -1,0 +1,231 @@
+"""Jinja's sandbox, narrowed: an expression reaches results and our helpers, and no Python."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from jinja2 import BaseLoader, StrictUndefined, nodes
+from jinja2.environment import TemplateModule
+from jinja2.runtime import Context, LoopContext, Macro
+from jinja2.sandbox import SandboxedEnvironment, SecurityError, safe_range
+from jinja2.utils import Namespace, missing
+from jinja2.visitor import NodeTransformer
+
+from factpress.diagnostics import did_you_mean
+from factpress.render import limits
+from factpress.render.expressions import filters
+from factpress.render.expressions.conditions import CONDITIONS
+from factpress.render.expressions.filters import bounded, defined
+from factpress.render.expressions.traced import Traced, comparable, plain, trace
+from factpress.results.facts import Facts
+from factpress.values.members import child_key
+from factpress.values.value import PValue, Table, as_value, is_number
+
+# Template output is a string of references to pieces, each between two of these.
+MARK = "\0"
+
+_FUNCTIONS: dict[str, Any] = {
+    **CONDITIONS,
+    "namespace": Namespace,
+    "range": lambda *bounds: trace(list(safe_range(*bounds)), bounds),
+    "zip": lambda *lists: list(zip(*lists, strict=True)),
+}
+_LOOP_FIELDS = {"index", "index0", "revindex", "revindex0", "first", "last", "length"}
+
+
+class _Context(Context):
+    def resolve_or_missing(self, key: str) -> Any:
+        found = super().resolve_or_missing(key)
+        assert isinstance(self.environment, Sandbox)
+        return self.environment.top_level(key) if found is missing else found
+
+
+class _Turns:
+    """What a loop runs over. It counts the turns, and lets `loop.index` inherit the trace."""
+
+    def __init__(self, sandbox: Sandbox, items: Iterable[Any]) -> None:
+        self.sandbox, self.items = sandbox, defined(items)
+
+    def __iter__(self) -> Iterator[Any]:
+        for item in self.items:
+            self.sandbox.step()
+            yield item
+
+
+class Sandbox(SandboxedEnvironment):
+    intercepted_binops = frozenset(SandboxedEnvironment.default_binop_table)
+    intercepted_unops = frozenset(SandboxedEnvironment.default_unop_table)
+    context_class = _Context
+
+    def __init__(self, facts: Facts, loader: BaseLoader) -> None:
+        super().__init__(loader=loader, undefined=StrictUndefined, optimized=False, cache_size=-1)
+        self.facts, self.steps = facts, 0
+        self.globals, self.tests = {}, dict(filters.TESTS)
+        self.functions = dict(_FUNCTIONS)
+        self.filters = {
+            **filters.FILTERS,
+            "_not": lambda value: trace(not value, value),
+            "_concatenate": filters.concatenate,
+            "_turns": lambda items: _Turns(self, items),
+        }
+        self._results: dict[str, Traced] = {}
+
+    def step(self) -> None:
+        self.steps += 1
+        if self.steps > limits.STEPS:
+            raise limits.LimitExceeded(f"more than {limits.STEPS:,} loop turns, calls and includes")
+
+    def top_level(self, name: str) -> Any:
+        if name in self.facts:
+            return self._remembered(Traced.result(name, self.facts[name]))
+        if name in self.functions:
+            return self.functions[name]
+        return _Unknown(name, name, self.facts)
+
+    def _remembered(self, value: Traced) -> Traced:
+        """One object for each stored container, so that its members are indexed once."""
+        if value.key and isinstance(value.content, dict | list | Table):
+            return self._results.setdefault(value.key, value)
+        return value
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        return self.getitem(obj, attribute)
+
+    def getitem(self, obj: Any, argument: Any) -> Any:
+        """Results come first, so one named `items` or `size` is never taken for Python's."""
+        name = plain(defined(argument))
+        if isinstance(obj, _Unknown):
+            return obj
+        if isinstance(obj, Traced):
+            return self._member(obj, name)
+        if isinstance(obj, dict | list | tuple):
+            try:
+                # Literal text that a result picks out is that result's label.
+                found = obj[name]
+                return trace(found, argument) if is_label(found) else found
+            except (LookupError, TypeError):
+                if isinstance(obj, dict) and name in ("items", "keys", "values"):
+                    return lambda: list(getattr(obj, name)())
+        elif isinstance(obj, LoopContext) and name in _LOOP_FIELDS:
+            turns: Any = obj._iterable
+            return trace(getattr(obj, name), getattr(turns, "items", None))
+        elif isinstance(obj, LoopContext | Namespace | TemplateModule) and str(name)[:1] != "_":
+            return super().getattr(obj, str(name))
+        return self.undefined(obj=defined(obj), name=str(name))
+
+    def _member(self, parent: Traced, name: Any) -> Any:
+        if (found := parent.member(name)) is not None:
+            return self._remembered(found) if isinstance(found, Traced) else found
+        key = child_key(parent.key or "(a computed value)", name)
+        if isinstance(parent.node, PValue) and parent.key and name in ("holm", "bh"):
+            return Traced.result(key, self.facts.tests.adjusted[parent.key][name])
+        if isinstance(parent.content, dict | Table) and name in ("items", "keys", "values"):
+            pairs = parent.pairs()
+            if name == "items":
+                return lambda: filters.items(parent)
+            return lambda: parent.derived([pair[name == "values"] for pair in pairs])
+        if name == "value" and not parent.members:
+            return parent
+        return _Unknown(key, str(name), parent.members)
+
+    def call(self, context: Context, callee: Any, /, *arguments: Any, **options: Any) -> Any:  # type: ignore[override]
+        self.step()
+        if isinstance(callee, Traced):
+            hint = (
+                "; loop with the filter |items"
+                if callee.name.endswith((".items", ".values"))
+                else ""
+            )
+            raise SecurityError(f"{callee.name} is a result, not a function{hint}")
+        outcome = super().call(context, callee, *arguments, **options)
+        return outcome + MARK * 2 if isinstance(callee, Macro) else outcome
+
+    def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
+        a, b = plain(defined(left)), plain(defined(right))
+        if operator == "+" and isinstance(a, str) and isinstance(b, str):
+            return filters.concatenate([left, right])
+        if operator == "+" and isinstance(a, list) and isinstance(b, list):
+            bounded(len(a) + len(b))
+            self.steps += (len(a) + len(b)) // 100
+            return [*left, *right]
+        if not all(isinstance(operand, int | float) for operand in (a, b)):
+            raise TypeError(f"'{operator}' needs two numbers, not {_kind(a)} and {_kind(b)}")
+        if isinstance(a, int) and isinstance(b, int):
+            bits = a.bit_length() * b if operator == "**" else a.bit_length() + b.bit_length()
+            if bits > limits.INTEGER_BITS and abs(a) > 1:
+                raise limits.LimitExceeded(f"a number has more than {limits.INTEGER_BITS:,} bits")
+        outcome = trace(self.binop_table[operator](a, b), left, right)
+        # A year plus one is still a year.
+        formats = {as_value(side.node).format for side in (left, right) if isinstance(side, Traced)}
+        return outcome.formatted("raw") if formats == {"raw"} and operator in "+-" else outcome
+
+    def call_unop(self, context: Context, operator: str, arg: Any) -> Any:
+        return filters.keeping_format(self.unop_table[operator](comparable(defined(arg))), arg)
+
+    def compile_tree(self, tree: nodes.Template) -> Any:
+        return self.compile(_KeepTraces().visit(tree).set_environment(self))
+
+
+class UnknownKey(Exception):
+    def __init__(self, message: str, hint: str) -> None:
+        super().__init__(message)
+        self.hint = hint
+
+
+class _Unknown(StrictUndefined):
+    """A key that names nothing. The hint is worked out only if the key is used."""
+
+    __slots__ = ()
+
+    def __init__(self, key: str, name: str, known: Iterable[str]) -> None:
+        def error(message: str) -> UnknownKey:
+            names = list(known)
+            prefix = key.removesuffix(name) if key.endswith(name) else ""
+            listing = f"there are: {', '.join(names[:12])}{', …' * (len(names) > 12)}" * bool(names)
+            hint = did_you_mean(name, names).replace(" '", f" '{prefix}")
+            return UnknownKey(message, hint or listing)
+
+        super().__init__(f"unknown key '{key}'", exc=error)  # type: ignore[arg-type]
+
+
+def is_label(value: Any) -> bool:
+    """Whether a literal is text with no numeral in it, other than in a name such as GPT-2."""
+    return (
+        isinstance(value, str)
+        and MARK not in value
+        and not re.search(r"(?<![A-Za-z\d])(?<![A-Za-z]-)\d", value)
+    )
+
+
+def _kind(value: Any) -> str:
+    return (
+        "a number" if is_number(value) else "text" if isinstance(value, str) else repr(value)[:30]
+    )
+
+
+class _KeepTraces(NodeTransformer):
+    """Python's `not`, `in` and string joins drop a trace, so they become filters and tests."""
+
+    def _filter(self, name: str, subject: nodes.Node) -> nodes.Node:
+        return nodes.Filter(subject, name, [], [], None, None, lineno=subject.lineno)
+
+    def visit_Not(self, node: nodes.Not) -> nodes.Node:
+        return self._filter("_not", self.visit(node.node))
+
+    def visit_Concat(self, node: nodes.Concat) -> nodes.Node:
+        parts = nodes.List([self.visit(part) for part in node.nodes], lineno=node.lineno)
+        return self._filter("_concatenate", parts)
+
+    def visit_Compare(self, node: nodes.Compare) -> nodes.Node:
+        self.generic_visit(node)
+        if len(node.ops) > 1 or node.ops[0].op not in ("in", "notin"):
+            return node
+        test = nodes.Test(node.expr, "in", [node.ops[0].expr], [], None, None, lineno=node.lineno)
+        return test if node.ops[0].op == "in" else self._filter("_not", test)
+
+    def visit_For(self, node: nodes.For) -> nodes.Node:
+        self.generic_visit(node)
+        node.iter = self._filter("_turns", node.iter)
+        return node

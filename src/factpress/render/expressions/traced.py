@@ -1,0 +1,175 @@
+"""A value inside an expression, with the results that it came from."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from dataclasses import replace
+from typing import Any
+
+from factpress.values.formats import print_value
+from factpress.values.members import child_key, members
+from factpress.values.value import Table, Unprintable, Value, as_value
+
+Origins = dict[str, Any]  # key -> the stored result
+
+# What decided an `if`, `and` or `or` in the expression that is being evaluated.
+consulted: ContextVar[Origins] = ContextVar("consulted")
+
+
+class Traced:
+    __slots__ = ("_members", "key", "node", "origins")
+
+    def __init__(self, node: Any, origins: Origins, key: str | None = None) -> None:
+        self.node, self.origins = node, origins
+        self.key = key  # set when this is a stored result itself, not computed from one
+        self._members: dict[str, tuple[Any, Any]] | None = None
+
+    @classmethod
+    def result(cls, key: str, node: Any) -> Traced:
+        return cls(node, {key: node}, key)
+
+    @property
+    def content(self) -> Any:
+        return self.node.value if isinstance(self.node, Value) else self.node
+
+    @property
+    def name(self) -> str:
+        return self.key or f"a value computed from {', '.join(self.origins)}"
+
+    @property
+    def members(self) -> dict[str, tuple[Any, Any]]:
+        """By name as text, so that 2024 and "2024" find the same member."""
+        if self._members is None:
+            self._members = {str(name): (name, node) for name, node in members(self.node).items()}
+        return self._members
+
+    def member(self, name: Any) -> Traced | None:
+        if isinstance(name, int) and isinstance(self.node, list) and name < 0:
+            name += len(self.node)
+        if str(name) not in self.members:
+            return None
+        name, node = self.members[str(name)]
+        if isinstance(node, Traced):
+            return node
+        return Traced.result(child_key(self.key, name), node) if self.key else self.derived(node)
+
+    def derived(self, node: Any) -> Traced:
+        return Traced(node, self.origins)
+
+    def formatted(self, format: str) -> Traced:
+        return Traced(replace(as_value(self.node), format=format), self.origins, self.key)
+
+    def pairs(self) -> list[tuple[Traced, Traced]]:
+        """A mapping's labels and values, a list's places and items, or a table's labels and rows."""
+        if isinstance(table := self.content, Table):
+            columns = [(name, self.member(name)) for name, _ in self.members.values()]
+            cells = [(name, column.pairs()) for name, column in columns if column is not None]
+            return [
+                (self._label(label), self.derived({name: column[row][1] for name, column in cells}))
+                for row, label in enumerate(table.labels)
+            ]
+        if not isinstance(self.content, dict | list):
+            raise TypeError(f"{self.name} is a single value, not a series")
+        found = [(name, self.member(name)) for name, _ in self.members.values()]
+        return [(self._label(name), member) for name, member in found if member is not None]
+
+    def _label(self, label: Any) -> Traced:
+        return self.derived(Value(label, "raw"))
+
+    def __iter__(self) -> Iterator[Traced]:
+        """Like Python, a mapping gives its labels. A list gives its items and a table its rows."""
+        labels = isinstance(self.content, dict)
+        return (label if labels else member for label, member in self.pairs())
+
+    def __reversed__(self) -> Iterator[Traced]:
+        return reversed(list(self))
+
+    def __getitem__(self, part: slice) -> Any:
+        """Only slices: Jinja takes every other subscript to the sandbox."""
+        return self.derived(
+            self.content[part] if isinstance(self.content, str) else list(self)[part]
+        )
+
+    def __len__(self) -> int:
+        return len(self.content.rows if isinstance(self.content, Table) else self.content)
+
+    def __bool__(self) -> bool:
+        consulted.get({}).update(self.origins)
+        return bool(len(self) if isinstance(self.content, Table) else comparable(self))
+
+    def __str__(self) -> str:
+        content = self.content
+        return content if isinstance(content, str) else print_value(as_value(self.node)).text
+
+    def __index__(self) -> int:
+        return operator.index(self.content)
+
+    def __hash__(self) -> int:
+        return hash(self.content)
+
+    def _compare(self, other: Any, relation: Callable[[Any, Any], Any]) -> Any:
+        return trace(relation(comparable(self), comparable(other)), self, other)
+
+    def __eq__(self, other: Any) -> Any:
+        return self._compare(other, operator.eq)
+
+    def __ne__(self, other: Any) -> Any:
+        return self._compare(other, operator.ne)
+
+    def __lt__(self, other: Any) -> Any:
+        return self._compare(other, operator.lt)
+
+    def __le__(self, other: Any) -> Any:
+        return self._compare(other, operator.le)
+
+    def __gt__(self, other: Any) -> Any:
+        return self._compare(other, operator.gt)
+
+    def __ge__(self, other: Any) -> Any:
+        return self._compare(other, operator.ge)
+
+
+def plain(value: Any) -> Any:
+    """The same data with no trace and no format."""
+    content = value.content if isinstance(value, Traced) else value
+    if isinstance(content, Value):
+        return content.value
+    if isinstance(content, list | tuple):
+        return [plain(item) for item in content]
+    if isinstance(content, dict):
+        return {plain(name): plain(item) for name, item in content.items()}
+    return content
+
+
+def comparable(value: Any) -> Any:
+    """NaN fails every comparison, so `not (x > 0)` would hold for a result that is missing."""
+    content = plain(value)
+    if isinstance(content, float) and math.isnan(content):
+        raise Unprintable(f"{value.name if isinstance(value, Traced) else 'a value'} is NaN")
+    return content
+
+
+def origins_of(value: Any) -> Origins:
+    if isinstance(value, Traced):
+        return value.origins
+    items = value.values() if isinstance(value, dict) else value
+    if isinstance(value, dict | list | tuple):
+        return {key: node for item in items for key, node in origins_of(item).items()}
+    return {}
+
+
+def trace(outcome: Any, *operands: Any) -> Any:
+    """`outcome`, as computed from `operands`. From literals alone it stays a literal."""
+    if isinstance(outcome, Traced) or not (origins := origins_of(operands)):
+        return outcome
+    return Traced(list(outcome) if isinstance(outcome, tuple) else outcome, origins)
+
+
+def series(value: Any) -> list[Any]:
+    """The items of a list, or the values of a mapping or of a table's column."""
+    if isinstance(value, Traced):
+        return [member for _, member in value.pairs()]
+    return list(value.values() if isinstance(value, dict) else value)

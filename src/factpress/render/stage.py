@@ -1,0 +1,147 @@
+"""Lay a rendering out as the files that TeX reads. The author's own files are never touched."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from factpress.render.bibliography import bibliography_files, cited, document_blocks
+from factpress.render.frames import find_frames
+from factpress.render.mapped import MappedText, Place
+from factpress.render.package import package_files
+from factpress.render.rendering import Piece, Rendering, Use
+
+# LaTeX to put before and after a use, given its place in `Rendering.uses`.
+Decoration = Callable[[int, Use], tuple[str, str]]
+
+_ENDS_IN_COMMAND = re.compile(r"(?<!\\)(?:\\\\)*\\[A-Za-z@]+$")
+
+
+@dataclass
+class Stage:
+    job: str  # the main file is JOB.tex
+    files: dict[str, MappedText] = field(default_factory=dict)  # by the name that TeX asks for
+    generated: dict[str, str] = field(default_factory=dict)  # ours, with no line of the author's
+
+    def texts(self) -> dict[str, str]:
+        return self.generated | {name: file.text for name, file in self.files.items()}
+
+    def locate(self, name: str, line: int, near: str = "") -> Place | None:
+        """The author's place for a staged line.
+
+        TeX names the line where an argument ends, so the lines above are searched for `near`.
+        """
+        file = self.files.get(name) or self.files.get(f"{name}.tex")
+        if not file:
+            return None
+        places, lines = file.lines(), file.text.split("\n")
+        line = max(1, min(line, len(places)))
+        nearby = range(line, max(0, line - 40), -1)
+        return places[next((n for n in nearby if near and near in lines[n - 1]), line) - 1]
+
+
+def undecorated(place: int, use: Use) -> tuple[str, str]:
+    return "", ""
+
+
+def stage(rendering: Rendering, decorate: Decoration = undecorated) -> Stage:
+    stem = Path(rendering.document.main).name.removesuffix(".j2").removesuffix(".tex")
+    job = stem if re.fullmatch(r"[A-Za-z0-9_-]+", stem) else "document"
+    staged = Stage(job, generated=package_files(rendering.reader.project))
+    bibliographies = _stage_bibliographies(staged, rendering)
+    opened: list[tuple[Piece | None, list[Piece]]] = [(None, [])]
+    for piece in rendering.pieces:
+        if piece.kind == "enter":
+            opened.append((piece, []))
+            continue
+        if piece.kind == "leave":
+            enter, inner = opened.pop()
+            assert enter
+            piece = _stage_input(staged, enter, join(inner, rendering.uses, decorate))
+        elif piece.kind == "bibliography":
+            names = ",".join(bibliographies[name.strip()] for name in piece.name.split(","))
+            piece = piece._replace(text=f"{piece.text.rpartition('{')[0]}{{{names}}}")
+        opened[-1][1].append(piece)
+    staged.files[f"{job}.tex"] = join(opened[0][1], rendering.uses, decorate)
+    for name in [name for name in staged.files if name.endswith(".tex")]:
+        _move_frame_bodies(staged, name)
+    return staged
+
+
+def join(
+    pieces: Iterable[Piece], uses: list[Use], decorate: Decoration = undecorated
+) -> MappedText:
+    """Write pieces one after another, so that TeX reads them as it would have read our commands."""
+    output = MappedText()
+    previous = None
+    for piece in pieces:
+        text, line = piece.text, output.last_line
+        if piece.use is not None:
+            before, after = decorate(piece.use, uses[piece.use])
+            text = {"open": before, "close": after}.get(piece.kind, before + text + after)
+        if piece.kind == "value" and line.rstrip().endswith(("^", "_")):
+            text = f"{{{text}}}"
+        elif _ENDS_IN_COMMAND.search(line[-80:]) and piece.kind != "comment":
+            if text[:1].isalpha():
+                text = f" {text}"
+            elif text[:1].isspace() and previous in ("close", "value"):
+                text = f"{{}}{text}"
+        if previous in ("open", "close", "value") and not line.strip():
+            text = re.sub(r"^[ \t]*\n", "%\n", text)  # an emptied line must not end the paragraph
+        inert = piece.kind in ("comment", "verbatim")
+        output.add(text, (piece.file, piece.line), inert=inert, one_line=piece.kind == "value")
+        previous = piece.kind
+    return output
+
+
+def _inside(name: str) -> str:
+    """A name that stays inside the stage, since TeX searches no path for `../x` or `./x`."""
+    parts = PurePosixPath(name).parts
+    return "/".join({"..": "up", "/": "root"}.get(part, part) for part in parts)
+
+
+def _stage_input(staged: Stage, enter: Piece, content: MappedText) -> Piece:
+    """Keep an included file under the name that it was asked for, and return the command."""
+    included = enter.text.startswith(r"\include")
+    name = _inside(enter.name).removesuffix(".j2")
+    stem, ending = (name.removesuffix(".tex"), ".tex") if enter.text else (name, "")
+    asked, copy = stem, 1
+    # In a loop, one file renders differently each time.
+    while (
+        staged.files.setdefault(asked + ending, content).text != content.text or asked == staged.job
+    ):
+        asked = f"{stem}-{(copy := copy + 1)}"
+    command = rf"\include{{{asked}}}" if included else rf"\input{{{asked}.tex}}"
+    return enter._replace(kind="text", text=command if enter.text else "")
+
+
+def _stage_bibliographies(staged: Stage, rendering: Rendering) -> dict[str, str]:
+    """Stage the cited entries of each .bib file, and give the name that now stands for it."""
+    wanted = cited(rendering, document_blocks(rendering))
+    names, seen = {}, set()
+    for name, file in bibliography_files(rendering).items():
+        names[name] = re.sub(r"[^A-Za-z0-9_.-]", "-", _inside(name)) if file else name
+        if file:
+            content = staged.files[names[name].removesuffix(".bib") + ".bib"] = MappedText()
+            for block in wanted:
+                if block.file == file and not block.problem and block.key.lower() not in seen:
+                    content.add(block.text + "\n", (file, block.line))
+                    seen |= {block.key.lower()} - {""}
+    return names
+
+
+def _move_frame_bodies(staged: Stage, name: str) -> None:
+    whole, rest, position = staged.files[name], MappedText(), 0
+    for number, frame in enumerate(find_frames(whole.code), 1):
+        body_name = f"{name.removesuffix('.tex')}-frame-{number}.tex"
+        body = staged.files[body_name] = MappedText()
+        body.extend(whole, frame.body_start, frame.body_end)
+        rest.extend(whole, position, frame.header_end)
+        # What Beamer says of the whole frame, such as that it overflows, belongs at its start.
+        closing = f"\n\\input{{{body_name}}}%\n\\end{{frame}}"
+        rest.add(closing, whole.place_at(frame.start), one_line=True)
+        position = frame.end
+    rest.extend(whole, position, len(whole))
+    staged.files[name] = rest

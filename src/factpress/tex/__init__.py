@@ -1,0 +1,1 @@
+"""Run pdflatex and BibTeX, and turn their logs into diagnostics."""

@@ -1,0 +1,28 @@
+import socket
+
+import pytest
+from hypothesis import settings
+
+from projects import TinyProject
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def offline():
+    """No test reaches a real host: every proxy is a closed port, and only loopback bypasses it."""
+    with socket.socket() as unused, pytest.MonkeyPatch.context() as patch:
+        unused.bind(("127.0.0.1", 0))
+        closed = f"http://127.0.0.1:{unused.getsockname()[1]}"
+        for name in ("http_proxy", "https_proxy", "all_proxy", "no_proxy"):
+            value = "127.0.0.1,localhost" if name == "no_proxy" else closed
+            patch.setenv(name, value)
+            patch.setenv(name.upper(), value)
+        yield
+
+
+@pytest.fixture
+def project(tmp_path):
+    """A tiny project with one plain document, `paper`, and no analysis yet."""
+    return TinyProject(tmp_path / "project")
