@@ -12,7 +12,9 @@ from factpress.diagnostics import Failure
 
 # Each is a module of `factpress.cli.commands` with `add_arguments(parser)` and `run(arguments)`,
 # loaded only when it is called. pyproject.toml registers the same names with doit.
-COMMANDS: dict[str, str] = {}
+COMMANDS: dict[str, str] = {
+    "update": "Collect fresh data, rebuild, and show what changed",
+}
 
 _HELP = """\
 usage: factpress [--recompute] [DOCUMENT or TASK ...]

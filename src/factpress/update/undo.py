@@ -1,0 +1,48 @@
+"""Remember the project as it was before an update, and put it back. This needs no git."""
+
+from __future__ import annotations
+
+import json
+import shutil
+
+from factpress.build.lock import build_lock
+from factpress.diagnostics import failure
+from factpress.files import file_sha256, read_state, sha256, write_atomically
+from factpress.settings import Project
+from factpress.sources.pins import PINS_FILE
+from factpress.update.repin import Plan
+
+# Results and figures are kept too, because the old sources may no longer be at hand.
+KEPT = ("data/results", "figures")
+FORMAT = 1
+
+
+def remember(project: Project, planned: Plan) -> None:
+    """Filed under the new pins' checksum, so an update that is killed spoils no earlier entry."""
+    store = project.state / "update" / "undo" / sha256(planned.pins)
+    shutil.rmtree(store, ignore_errors=True)
+    for folder in KEPT:
+        if (project.root / folder).is_dir():
+            shutil.copytree(project.root / folder, store / folder)
+    pins = project.root / PINS_FILE
+    write_atomically(store / PINS_FILE, pins.read_bytes() if pins.is_file() else b"")
+    write_atomically(
+        store / "added.json", json.dumps({"format": FORMAT, "folders": planned.folders})
+    )
+
+
+def undo(project: Project) -> None:
+    with build_lock(project):
+        store = project.state / "update" / "undo" / str(file_sha256(project.root / PINS_FILE))
+        added = read_state(store / "added.json")
+        if added.get("format") != FORMAT:
+            message = "no update is remembered that left this file as it is now"
+            hint = f"go back with git: git restore {PINS_FILE} {' '.join(KEPT)}"
+            raise failure(PINS_FILE, None, message, hint)
+        for folder in KEPT:
+            for kept in filter(lambda path: path.is_file(), (store / folder).rglob("*")):
+                write_atomically(project.root / kept.relative_to(store), kept.read_bytes())
+        write_atomically(project.root / PINS_FILE, (store / PINS_FILE).read_bytes())
+        for folder in added["folders"]:
+            shutil.rmtree(project.root / folder, ignore_errors=True)
+        shutil.rmtree(store)
