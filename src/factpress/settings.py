@@ -17,34 +17,9 @@ SETTINGS_FILE = "pyproject.toml"
 
 # Ours and doit's commands, our tasks, and the folders that we keep in build/.
 RESERVED_NAMES = frozenset(
-    [
-        "check",
-        "why",
-        "diff",
-        "audit",
-        "watch",
-        "update",
-        "release",
-        "verify",
-        "deposit",
-        "overleaf",
-        "init",
-        "clean",
-        "dumpdb",
-        "forget",
-        "help",
-        "ignore",
-        "info",
-        "list",
-        "reset-dep",
-        "run",
-        "strace",
-        "tabcompletion",
-        "analysis",
-        "figure",
-        "ledger",
-        "preview",
-    ]
+    "check why diff audit watch update release verify deposit overleaf init "
+    "clean dumpdb forget help ignore info list reset-dep run strace tabcompletion "
+    "analysis figure ledger preview".split()
 )
 
 
@@ -90,6 +65,10 @@ class Project:
     def folder(self, document: Document) -> Path:
         """The folder of the main file, against which the document's paths are resolved."""
         return (self.root / document.main).parent
+
+    def is_authors(self, path: Path) -> bool:
+        """Whether a resolved path lies in the project and outside what we generate."""
+        return path.is_relative_to(self.root) and not path.is_relative_to(self.build)
 
     def relative(self, path: str | Path) -> str:
         """A path as the author knows it: from the root, even when it lies outside."""

@@ -82,17 +82,16 @@ def _loaded_unseen(workspace: Workspace, read: list[Path], also: list[str]) -> l
     for path in {path.resolve() for path in read}:
         if path.is_relative_to(source := workspace.source.resolve()):
             names |= {path.relative_to(source).as_posix()} & set(also)
-        elif path.is_relative_to(project.root) and not path.is_relative_to(project.build):
-            if path.suffix in (".tex", ".tikz") or _uses_commands(workspace, path):
-                in_templates = path.is_relative_to(project.templates)
-                name = workspace.argument(path)
-                names.add(path.relative_to(project.templates).as_posix() if in_templates else name)
+        elif project.is_authors(path) and _needs_staging(workspace, path):
+            in_templates = path.is_relative_to(project.templates)
+            name = workspace.argument(path)
+            names.add(path.relative_to(project.templates).as_posix() if in_templates else name)
     return sorted(names)
 
 
-def _uses_commands(workspace: Workspace, path: Path) -> bool:
+def _needs_staging(workspace: Workspace, path: Path) -> bool:
     if path.suffix not in (".sty", ".cls", ".def", ".cfg"):
-        return False
+        return path.suffix in (".tex", ".tikz")
     tokens = scan(read_text(path), workspace.project.commands)
     return any(token.kind in ("val", "holds", "typed") for token in tokens)
 

@@ -90,7 +90,8 @@ def _has_type3(pdf: Any) -> bool:
         """A font may be an object of its own, or written inside a page's or a form's resources."""
         if isinstance(item, pikepdf.Dictionary | pikepdf.Stream):
             yield item
-            yield from item.get("/Resources", {}).get("/Font", {}).values()
+            resources: Any = item.get("/Resources", pikepdf.Dictionary())
+            yield from resources.get("/Font", {}).values()
 
     return any(font.get("/Subtype") == "/Type3" for item in pdf.objects for font in fonts(item))
 

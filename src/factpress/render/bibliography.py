@@ -74,13 +74,13 @@ def read_blocks(reader: Reader, file: str) -> list[Block]:
 def _parse(file: str, text: str) -> list[Block]:
     import logging
 
-    import bibtexparser
     from bibtexparser import model
+    from bibtexparser.entrypoint import parse_string
 
     logging.getLogger("bibtexparser").setLevel(logging.CRITICAL)
     blocks = []
     parsed: Any
-    for parsed in bibtexparser.parse_string(text, parse_stack=[]).blocks:
+    for parsed in parse_string(text, parse_stack=[]).blocks:
         line = parsed.start_line + 1
         if isinstance(parsed, model.DuplicateBlockKeyBlock):  # reported by the checks, in any case
             parsed = parsed.ignore_error_block

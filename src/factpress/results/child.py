@@ -1,4 +1,4 @@
-"""The process that runs one analysis or figure. It writes nothing: its parent stores the outcome."""
+"""The process that runs one analysis or figure. Its parent, not it, stores the outcome."""
 
 from __future__ import annotations
 

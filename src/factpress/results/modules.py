@@ -60,7 +60,7 @@ def _imports(tree: ast.Module) -> list[str]:
 
 def _spellings(tree: ast.Module) -> dict[str, str]:
     """How this module writes each of our decorators, given its imports."""
-    spellings = {}
+    spellings: dict[str, str] = {}
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             for alias in node.names:

@@ -47,7 +47,7 @@ class Tests:
         }
 
     def _summary(self, keys: list[str]) -> dict[str, Any]:
-        rows = [
+        rows: list[list[Any]] = [
             [
                 test.family,
                 test.about or key,

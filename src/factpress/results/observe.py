@@ -75,7 +75,7 @@ class Observer:
                 self.read_all(each)
         elif isinstance(pattern, str | os.PathLike):
             matches = glob.glob(os.fspath(pattern), recursive=True)  # noqa: PTH207
-            for path in map(Path, matches or [pattern]):
+            for path in map(Path, matches or [os.fspath(pattern)]):
                 for file in [path, *path.rglob("*")] if path.is_dir() else [path]:
                     self._see("files", file)
 
@@ -164,7 +164,6 @@ class Observer:
         original = getattr(owner, name)
         first = int(name == "__init__")
 
-        @functools.wraps(original)
         def wrapper(*arguments: Any, **options: Any) -> Any:
             given = [*arguments[first : first + 1], *map(options.get, ("path", "source"))]
             if not self._is_paused() and options.get("dir_fd") is None:
@@ -172,6 +171,7 @@ class Observer:
             return original(*arguments, **options)
 
         wrapper.__code__ = wrapper.__code__.replace(co_name=name)  # for `_stat` to recognise
+        functools.update_wrapper(wrapper, original)
         for abilities in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks):
             if original in abilities:
                 abilities.add(wrapper)

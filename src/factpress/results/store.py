@@ -47,7 +47,8 @@ class Store:
         now = self._compare(job, record)
         if now.changed:
             return False
-        if now.absent or not all([self._can_fetch(pin) for pin in now.unfetched]):
+        unavailable = [pin for pin in now.unfetched if not self._can_fetch(pin)]
+        if now.absent or unavailable:
             self.without_data.append(job)
             return True
         return (self.project.state / "runs" / self._stamp(job, record)).exists()

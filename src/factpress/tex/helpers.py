@@ -79,7 +79,8 @@ def _bibtex_failure(workspace: Workspace, stage: Stage, printed: str) -> Failure
         command = "\\bibliographystyle" if "style" in found[1] else "\\bibliography{"
         if not place and name.endswith(".tex") and (offset := file.code.find(command)) >= 0:
             place = file.place_at(offset)
-    return failure(*(place or (workspace.document.main, None)), f"BibTeX: {found[1]}")
+    main, line = place or (workspace.document.main, None)
+    return failure(main, line, f"BibTeX: {found[1]}")
 
 
 def _biber(workspace: Workspace, stage: Stage, output: Path) -> None:

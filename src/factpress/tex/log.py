@@ -93,9 +93,8 @@ def place_message(
         return place[0], place[1] if message.line else None
     for folder in workspace.search_path[2:]:  # a class or style of their own
         path = (folder / name).resolve()
-        if path.is_file() and path.is_relative_to(workspace.project.root):
-            if not path.is_relative_to(workspace.project.build):
-                return workspace.project.relative(path), message.line
+        if path.is_file() and workspace.project.is_authors(path):
+            return workspace.project.relative(path), message.line
     return workspace.document.main, None
 
 

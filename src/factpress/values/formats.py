@@ -1,4 +1,4 @@
-"""Turn a value into print. Rounding is decimal, half away from zero, and never says what is false."""
+"""Turn a value into print. Rounding is decimal, half away from zero, and never misleads."""
 
 from __future__ import annotations
 
@@ -31,29 +31,11 @@ _NUMBER_LATEX = str.maketrans(
         ">": r"\ensuremath{>}",
     }
 )
-_SMALL_WORDS = [
-    "zero",
-    "one",
-    "two",
-    "three",
-    "four",
-    "five",
-    "six",
-    "seven",
-    "eight",
-    "nine",
-    "ten",
-    "eleven",
-    "twelve",
-    "thirteen",
-    "fourteen",
-    "fifteen",
-    "sixteen",
-    "seventeen",
-    "eighteen",
-    "nineteen",
-]
-_TENS_WORDS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
+_SMALL_WORDS = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
+    "fifteen sixteen seventeen eighteen nineteen"
+).split()
+_TENS_WORDS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
 _SCALES = {10**9: "billion", 10**6: "million", 1000: "thousand", 100: "hundred"}
 
 

@@ -11,8 +11,9 @@ from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
 
 from jinja2 import Undefined
-from jinja2.defaults import DEFAULT_FILTERS, DEFAULT_TESTS
+from jinja2.filters import FILTERS as JINJA_FILTERS
 from jinja2.filters import make_attrgetter
+from jinja2.tests import TESTS as JINJA_TESTS
 from jinja2.utils import pass_environment
 
 from factpress.render import limits
@@ -116,7 +117,7 @@ def _computing(function: Function, prepare: Function = comparable) -> Function:
 
 def _rearranging(name: str) -> Function:
     """One of Jinja's filters that picks or orders items. Each item keeps its own trace."""
-    function: Any = DEFAULT_FILTERS[name]
+    function: Any = JINJA_FILTERS[name]
     subject = int(hasattr(function, "jinja_pass_arg"))
 
     @functools.wraps(function)
@@ -165,9 +166,9 @@ FILTERS: dict[str, Function] = {
     "replace": _replace,
     "items": items,
     "dictsort": _dictsort,
-    "default": DEFAULT_FILTERS["default"],
+    "default": JINJA_FILTERS["default"],
     **{
-        name: _computing(DEFAULT_FILTERS[name], str)  # type: ignore[arg-type]
+        name: _computing(JINJA_FILTERS[name], str)
         for name in ("lower", "upper", "capitalize", "title", "trim", "string")
     },
     **{name: _rearranging(name) for name in ("first", "last", "list", "reverse", "sort", "unique")},
@@ -195,7 +196,7 @@ def _is_in(value: Any, container: Any) -> Any:
 
 TESTS: dict[str, Function] = {
     **{
-        name: _test(DEFAULT_TESTS[name])  # type: ignore[arg-type]
+        name: _test(JINJA_TESTS[name])  # type: ignore[arg-type]
         for name in (
             *("==", "!=", "<", "<=", ">", ">=", "eq", "ne", "lt", "le", "gt", "ge"),
             *("equalto", "lessthan", "greaterthan", "odd", "even", "divisibleby"),

@@ -9,7 +9,7 @@ from typing import Any
 from jinja2 import BaseLoader, StrictUndefined, nodes
 from jinja2.environment import TemplateModule
 from jinja2.runtime import Context, LoopContext, Macro
-from jinja2.sandbox import SandboxedEnvironment, SecurityError, safe_range
+from jinja2.sandbox import SandboxedEnvironment, safe_range
 from jinja2.utils import Namespace, missing
 from jinja2.visitor import NodeTransformer
 
@@ -130,7 +130,7 @@ class Sandbox(SandboxedEnvironment):
             return parent
         return _Unknown(key, str(name), parent.members)
 
-    def call(self, context: Context, callee: Any, /, *arguments: Any, **options: Any) -> Any:  # type: ignore[override]
+    def call(self, context: Context, callee: Any, /, *arguments: Any, **options: Any) -> Any:
         self.step()
         if isinstance(callee, Traced):
             hint = (
@@ -138,7 +138,7 @@ class Sandbox(SandboxedEnvironment):
                 if callee.name.endswith((".items", ".values"))
                 else ""
             )
-            raise SecurityError(f"{callee.name} is a result, not a function{hint}")
+            raise TypeError(f"{callee.name} is a result, not a function{hint}")
         outcome = super().call(context, callee, *arguments, **options)
         return outcome + MARK * 2 if isinstance(callee, Macro) else outcome
 

@@ -63,7 +63,7 @@ class Traced:
         return Traced(replace(as_value(self.node), format=format), self.origins, self.key)
 
     def pairs(self) -> list[tuple[Traced, Traced]]:
-        """A mapping's labels and values, a list's places and items, or a table's labels and rows."""
+        """Each label or place, with its value, item or row."""
         if isinstance(table := self.content, Table):
             columns = [(name, self.member(name)) for name, _ in self.members.values()]
             cells = [(name, column.pairs()) for name, column in columns if column is not None]
