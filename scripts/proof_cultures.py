@@ -49,6 +49,13 @@ def summarise(graph: Graph) -> Results:
             "digits(2)",
             about="Assortativity with the general papers as a fourth group",
         ),
+        "r_without_sae": Estimate(
+            *percentile(
+                mixing.assortativity(matrix[1:, 1:]), mixing.assortativity(draws[:, 1:, 1:])
+            ),
+            "digits(2)",
+            about="Assortativity of the causal and circuits papers alone",
+        ),
         "shuffles": Value(mixing.SHUFFLES, about="Shuffles of the labels"),
         "resamples": Value(RESAMPLES, about="Bootstrap resamples of the citing papers"),
         "first_year": Value(FIRST_YEAR, "raw", about="Earlier years are shuffled with this one"),

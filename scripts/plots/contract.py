@@ -9,7 +9,7 @@ from factpress import constant, figure, show
 from plots.style import BLUE, GREY, INK, format_ticks, label, name_rows
 
 
-@figure(slides=(96, 58), paper=(73, 44))
+@figure(slides=(96, 58), paper=(73, 48))
 def gsm8k_overlap(gsm8k: Any) -> Figure:
     fig, ax = plt.subplots()
     for n, found in gsm8k.overlap.items():
@@ -24,7 +24,7 @@ def gsm8k_overlap(gsm8k: Any) -> Figure:
     return fig
 
 
-@figure(slides=(96, 58), paper=(73, 44))
+@figure(slides=(96, 58), paper=(73, 48))
 def gsm8k_verifier(gsm8k: Any) -> Figure:
     attempts = {
         "single": ("one attempt", GREY),

@@ -120,7 +120,7 @@ def citation_null(citations: Any) -> Figure:
     return fig
 
 
-@figure(slides=(96, 58), paper=(73, 42))
+@figure(slides=(96, 58), paper=(73, 46))
 def citation_pairs(citations: Any, method: Any) -> Figure:
     rows = [
         Row(
@@ -137,7 +137,7 @@ def citation_pairs(citations: Any, method: Any) -> Figure:
     return fig
 
 
-@figure(slides=(96, 58), paper=(73, 42))
+@figure(slides=(96, 58), paper=(73, 46))
 def citation_trend(citations: Any) -> Figure:
     years = citations.trend.by_year
     fig, ax = plt.subplots()
@@ -148,6 +148,6 @@ def citation_trend(citations: Any) -> Figure:
         value = show(row.r.value, row.r.format)
         label(ax, value, (year, row.r.high), BLUE, (0, 2), ha="center", va="bottom")
     ax.set_xticks(list(years), [f"{year}\n{show(row.from_seeds)}" for year, row in years.items()])
-    ax.set(xlabel="Year, and citations made by seeds", ylabel="Assortativity r")
+    ax.set(xlabel="Year, and share made by seeds", ylabel="Assortativity r")
     ax.margins(0.12)
     return fig

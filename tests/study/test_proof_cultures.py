@@ -54,6 +54,8 @@ def test_the_corpus(citations):
 def test_assortativity_and_its_nulls(citations):
     assert round(citations["r"].value, 3) == 0.582
     assert round(citations["r_with_general"].value, 3) == 0.258
+    chance = (79 * 125 + 219 * 173) / 298  # from the margins of the causal and circuits block
+    assert citations["r_without_sae"].value == pytest.approx((220 - chance) / (298 - chance))
     for name, bounds in {"null": (-0.03, 0.09), "seed_null": (-0.26, 0.27)}.items():
         null = citations[name]
         assert (null["r"].low, null["r"].high) == pytest.approx(bounds, abs=0.02)
