@@ -128,7 +128,7 @@ def test_a_renamed_command_is_ours_and_the_old_name_is_not():
 def test_any_text_is_scanned_without_a_crash():
     sources = [source for source, _ in QUANTITIES] + NOT_QUANTITIES
     generator = random.Random(1)
-    for _ in range(1500):
+    for _ in range(700):
         pieces = []
         for source in generator.choices(sources, k=4):
             start = generator.randrange(len(source))

@@ -19,6 +19,7 @@ from factpress.tex.passes import Compiled, TexError, compile_stage
 from factpress.tex.workspace import Workspace
 
 _MOST_ROUNDS = 8
+_MEMORY = "also.json"
 
 
 @dataclass(frozen=True)
@@ -38,13 +39,12 @@ def typeset(workspace: Workspace, facts: Facts, decorate: Decoration = page_mark
     """Render, check and compile. Every mistake that can be seen is in the result."""
     # TeX may load files that no scan can foresee, as through an author's macro. They are staged
     # too once it has, and remembered so that the next build takes a single round.
-    memory = workspace.home / "also.json"
-    also: list[str] = read_state(memory).get("also", [])
+    memory, also = workspace.home / _MEMORY, loaded_by_macros(workspace.home)
     for _ in range(_MOST_ROUNDS):
         rendering = render(workspace.project, workspace.document, facts, also)
         if not rendering.complete:
             memory.unlink(missing_ok=True)
-            return Typeset(rendering, _in_order(check_sources(rendering, facts)))
+            return Typeset(rendering, in_order(check_sources(rendering, facts)))
         staged, compiled = None, None
         try:
             staged, compiled = _compile(workspace, rendering, decorate)
@@ -56,8 +56,13 @@ def typeset(workspace: Workspace, facts: Facts, decorate: Decoration = page_mark
         if loaded == also:
             break
         write_atomically(memory, json.dumps({"also": (also := loaded)}))
-    diagnostics = _in_order(check_sources(rendering, facts) + found)
+    diagnostics = in_order(check_sources(rendering, facts) + found)
     return Typeset(rendering, diagnostics, staged, compiled)
+
+
+def loaded_by_macros(home: Path) -> list[str]:
+    """The files that TeX loaded in the last build, although no `\\input` in sight names them."""
+    return list(read_state(home / _MEMORY).get("also", []))
 
 
 def _compile(
@@ -96,5 +101,5 @@ def _needs_staging(workspace: Workspace, path: Path) -> bool:
     return any(token.kind in ("val", "holds", "typed") for token in tokens)
 
 
-def _in_order(diagnostics: list[Diagnostic]) -> list[Diagnostic]:
+def in_order(diagnostics: list[Diagnostic]) -> list[Diagnostic]:
     return sorted(dict.fromkeys(diagnostics), key=lambda found: (found.file or "", found.line or 0))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from factpress.checks.bibliography import check_bibliography
 from factpress.checks.claims import check_claims
+from factpress.checks.typed import check_typed, find_in
 from factpress.diagnostics import Diagnostic
 from factpress.render.rendering import Rendering
 from factpress.results.facts import Facts
@@ -16,6 +17,7 @@ def check_sources(rendering: Rendering, facts: Facts) -> list[Diagnostic]:
     """
     return [
         *rendering.diagnostics,
+        *check_typed(find_in(rendering), rendering.reader, facts),
         *check_claims(rendering),
         *check_bibliography(rendering, facts),
     ]

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 
 from factpress.checks.typed import drawings, vocabulary
 from factpress.checks.typed.markup import BLANK, BREAK, WORD, Argument, Markup
 from factpress.checks.typed.page import DATA, FORMULA, PROSE, Mode, Page
+
+Wanted = Callable[[str, str], bool]  # whether to read a macro, given its name and its body
 
 _DEEPEST = 40  # arguments nested further are read as plain text, so the stack never overflows
 
@@ -50,10 +53,12 @@ class Reader:
         self.read(max(body, 0), end if end > body else len(self.text), PROSE)
         return self.page
 
-    def learn_macros(self) -> None:
+    def definitions(self, wanted: Wanted | None = None) -> Page:
+        """Read the bodies of macros alone, and so learn their signatures."""
         position = 0
         while match := _DEFINITION.search(self.text, position):
-            position = self.definition(match[1], match.end(), len(self.text))
+            position = self.definition(match[1], match.end(), len(self.text), wanted)
+        return self.page
 
     def show(self, start: int, end: int, mode: Mode = PROSE) -> None:
         """Read a span that stands apart from its neighbours."""
@@ -206,7 +211,9 @@ class Reader:
             self.page.add(re.sub(r"[{}\s]", "", self.text[start:end]), start, end, FORMULA)
         return end
 
-    def definition(self, definer: str, position: int, limit: int) -> int:
+    def definition(
+        self, definer: str, position: int, limit: int, wanted: Wanted | None = None
+    ) -> int:
         """Read a macro's body, and learn from it which of its arguments are printed."""
         head = _DEFINED.match(self.text, position, limit)
         if not head:
@@ -220,6 +227,8 @@ class Reader:
             body = self.markup.next_argument(body.end + 1, limit)
         if not body:
             return position
+        if wanted and not wanted(name, self.markup.content(body)):
+            return body.end + 1
         if options and re.fullmatch("[1-9]", declared := self.markup.content(options[0])):
             count = int(declared)
         outer, self.shown_parameters = self.shown_parameters, {}
