@@ -1,0 +1,95 @@
+"""Find the main documents in a folder of LaTeX, and what would clash with our commands."""
+
+from __future__ import annotations
+
+import os
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from factpress.checks.standalone import read_standalone
+from factpress.diagnostics import failure
+from factpress.render.rendering import Rendering
+from factpress.render.scan import COMMANDS, scan
+from factpress.render.styles import local_styles
+from factpress.settings import RESERVED_NAMES, Project
+
+_CLASS = re.compile(r"\\documentclass\s*(?:\[[^]]*\]\s*)?\{\s*([^{}\s]+)\s*\}")
+_BODY = re.compile(r"\\begin\s*\{document\}")
+_PARTS_OF_OTHERS = ("standalone", "subfiles")
+
+
+@dataclass(frozen=True)
+class Survey:
+    documents: dict[str, str]  # main files, by the document's name
+    renamed: dict[str, str]  # our commands whose names are taken, with their new names
+
+
+def latex_files(root: Path) -> list[str]:
+    files = []
+    for folder, subfolders, names in os.walk(root):
+        is_ours = Path(folder) == root / "build"
+        if is_ours or "pyvenv.cfg" in names:
+            subfolders.clear()
+            continue
+        subfolders[:] = [name for name in subfolders if not name.startswith((".", "__"))]
+        files += [
+            Path(folder, name).relative_to(root).as_posix()
+            for name in names
+            if name.endswith((".tex", ".tex.j2"))
+            and name[0] != "."
+            and Path(folder, name).is_file()
+        ]
+    return sorted(files)
+
+
+def survey(root: Path, files: list[str]) -> Survey:
+    read = {file: read_standalone(Project(root), file) for file in files}
+    classes = {file: kind for file in files if (kind := _document_class(read[file]))}
+    included = {part for file in classes for part in read[file].sources if part != file}
+    mains = {
+        file: "slides" if "beamer" in kind else "paper"
+        for file, kind in classes.items()
+        if file not in included and kind not in _PARTS_OF_OTHERS
+    }
+    if not mains:
+        message = f"there is LaTeX here ({files[0]}), but no file with a \\documentclass and a body"
+        hint = "run it in the folder that holds the main file; for a starter, name a new folder"
+        raise failure(None, None, message, hint)
+    taken = {
+        token.argument
+        for file in mains
+        for text in (read[file].sources | local_styles(read[file])).values()
+        for token in scan(text)
+        if token.kind == "redefined"
+    }
+    return Survey(_named(mains), {name: f"fact{name}" for name in COMMANDS if name in taken})
+
+
+def _document_class(rendering: Rendering) -> str | None:
+    code = "".join(
+        text[token.start : token.end]
+        for text in rendering.sources.values()
+        for token in scan(text)
+        if token.kind == "text"
+    )
+    declared = _CLASS.search(code)
+    return declared[1] if declared and _BODY.search(code) else None
+
+
+def _named(kinds: dict[str, str]) -> dict[str, str]:
+    """A lone paper is `paper` and a lone talk `slides`. Others are named after their files."""
+    counts = Counter(kinds.values())
+    stems = {file: PurePosixPath(file).name.partition(".tex")[0] for file in kinds}
+    documents: dict[str, str] = {}
+    for file, kind in kinds.items():
+        is_shared = list(stems.values()).count(stems[file]) > 1
+        words = file.partition(".tex")[0] if is_shared else stems[file]
+        plain = unicodedata.normalize("NFKD", words).encode("ascii", "ignore").decode()
+        name = kind if counts[kind] == 1 else "-".join(re.findall(r"\w+", plain.lower())) or kind
+        while name in documents or name in RESERVED_NAMES:
+            name += f"-{kind}"
+        documents[name] = file
+    return documents
