@@ -44,8 +44,10 @@ def has_errors(diagnostics: Iterable[Diagnostic]) -> bool:
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A hint that names the closest known words, or nothing when none is close."""
-    from difflib import get_close_matches
+    from difflib import SequenceMatcher, get_close_matches
 
     by_lower = {name.lower(): name for name in known}
     close = get_close_matches(word.lower(), by_lower, n=3)
+    likeness = {name: SequenceMatcher(None, name, word.lower()).ratio() for name in close}
+    close = [name for name in close if likeness[name] > likeness[close[0]] - 0.05]
     return f"did you mean {' or '.join(repr(by_lower[name]) for name in close)}?" if close else ""

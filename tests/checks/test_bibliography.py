@@ -1,0 +1,70 @@
+import pytest
+
+from factpress.checks.bibliography import check_bibliography
+from factpress.render.stage import stage
+
+GOOD = '@article{a, author = "Doe, {J}", title = {T, {U}} # "V", journal = j, year = 2020}\n'
+
+
+def mistakes(project, entries, body=r"\cite{a}"):
+    project.write("refs.bib", entries)
+    project.document(body + r"\bibliography{refs}")
+    return [str(found) for found in check_bibliography(*project.render())]
+
+
+def test_a_sound_bibliography_passes(project):
+    assert (
+        mistakes(
+            project, "@string{j = {Journal}}\nfree text\n" + GOOD + "@article{spare, title={T}}"
+        )
+        == []
+    )
+
+
+@pytest.mark.parametrize(
+    ("entries", "message"),
+    [
+        ("\n@article{b,title={T} year={2020}}", "refs.bib:3: malformed entry 'b': a comma is missing after the field 'title'"),
+        ("@article{b, title={T, year={2020}}\n", "refs.bib:2: malformed entry 'b'"),
+        ("@misc{b, title={T}, title={U}}", "refs.bib:2: malformed entry 'b'"),
+        ("@misc{a, title={T}}", "refs.bib:2: duplicate key 'a': 'a' is at refs.bib:1"),
+        ("@misc{A, title={T}}", "refs.bib:2: duplicate key 'A': 'a' is at refs.bib:1"),
+    ],
+)  # fmt: skip
+def test_a_faulty_entry_is_placed(project, entries, message):
+    (found,) = mistakes(project, GOOD + entries)
+    assert found.startswith(message)
+
+
+def test_a_cited_entry_needs_its_fields(project):
+    found = mistakes(project, "@article{a, title={T}, author={}, date={2020}}")
+    assert found == ["refs.bib:1: the @article 'a' has no author and no journal"]
+
+
+def test_an_unknown_key_gets_a_suggestion(project):
+    found = mistakes(
+        project, "@misc{holm1979, title={T}}", "% \\cite{gone}\n\\citep[p.~2]{holm1979,\n holm1978}"
+    )
+    assert found == [
+        "paper.tex:6: unknown citation key 'holm1978'\n    hint: did you mean 'holm1979'?"
+    ]
+
+
+def test_a_constant_needs_a_source_in_some_bibliography_of_the_project(project):
+    project.write("other/more.bib", "@misc{elsewhere, title={T}}")
+    project.write(
+        "data/constants.toml",
+        '[x]\nvalue = 1\nsource = "elsewhere"\n[y]\nvalue = 2\nsource = "gone"',
+    )
+    assert mistakes(project, GOOD) == [
+        "data/constants.toml:4: the source of const.y, 'gone', is in no bibliography"
+    ]
+
+
+def test_only_cited_entries_and_what_they_refer_to_are_staged(project):
+    mistakes(
+        project,
+        "@inproceedings{a, crossref={whole}}\n@misc{spare, title={T}}\n@proceedings{whole, title={W}}",
+    )
+    staged = stage(project.render()[0]).texts()["refs.bib"]
+    assert staged == "@inproceedings{a, crossref={whole}}\n@proceedings{whole, title={W}}\n"

@@ -1,0 +1,298 @@
+"""What rendering makes of a source, without TeX."""
+
+import math
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from factpress import Estimate, PValue, Value
+from factpress.checks import check_sources
+from factpress.render import limits
+from factpress.render.scan import scan
+from factpress.render.stage import stage
+from projects import latex
+
+TRIAL = {
+    "n": 40,
+    "cured": Value(0.625, "percent(1)"),
+    "name": "A&B",
+    "lost": math.nan,
+    "nothing": None,
+    "lift": Estimate(0.139, 0.093, 0.185, "points(1)"),
+    "p": PValue(0.01, family="f"),
+    "q": PValue(0.04, family="f"),
+    "years": {2023: 13.0, 2024: 10.7, 2025: 15.8},
+    "rows": [{"k": "b", "x": 2}, {"k": "a", "x": 1}],
+    "empty": [],
+    "table": pd.DataFrame({"x": [1.5, None]}, pd.Index(["u", "v"], name="site")),
+}
+
+
+@pytest.fixture
+def rendered(project):
+    project.settings(paper='"paper.tex.j2"')
+
+    def render(source):
+        (project.root / "paper.tex.j2").write_text(source)
+        return project.render(trial=TRIAL)
+
+    return render
+
+
+def output(rendered, source):
+    rendering, _ = rendered(source)
+    assert rendering.diagnostics == []
+    return latex(rendering)
+
+
+def mistakes(rendered, source):
+    return "\n".join(map(str, check_sources(*rendered(source))))
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        r"\newcommand{\gene}[1]{\textit{#1}} \graphicspath{{figs/}} \mbox{%" + "\n}",
+        "%% Results section\n{# not a comment #} {{ nor this }} {% nor this %}",
+        "% old: \\val{gone} \\BLOCK{if}\n",
+        r"\verb|\val{gone}| \lstinline{\val{gone}} \begin{verbatim}\val{gone} %\end{verbatim}",
+        r"\foreach \val in {a,b} \node {\val}; \value{page} \\val{x}",
+    ],
+)
+def test_latex_passes_through_untouched(rendered, source):
+    assert output(rendered, source) == source
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        (r"\url{https://example.org/a%2Fb} \val{trial.n}", r"\url{https://example.org/a%2Fb} 40"),
+        (r"50\% \val{trial.n} \\% \val{gone}", r"50\% 40 \\% \val{gone}"),
+        (r"\newcommand{\n}{\val{trial.n % 7}}", r"\newcommand{\n}{5}"),
+        (r"\bfseries\val{trial.name} $x^\val{trial.n}$", r"\bfseries A\&B $x^{40}$"),
+        (r"\val{trial.years[2024]} \val{trial.years['2025']} \val{trial.rows[-1].k}", "10.7 15.8 a"),
+        (r"\BLOCK{for y, v in trial.years.items()}\val{y + 1}:\val{v} \BLOCK{endfor}", "2024:13 2025:10.7 2026:15.8 "),
+        (r"\BLOCK{for y in trial.years}\val{loop.index}\BLOCK{endfor}", "123"),
+        ("a\n  \\BLOCK{if trial.n > 1} % why\nb\n  \\BLOCK{endif}\nc", "a\nb\nc"),
+        ("a \\BLOCK{if true}b\\BLOCK{endif}\nc", "a b\nc"),
+        ("a \n\\BLOCK{- if true -}\n b\\BLOCK{endif}", "ab"),
+        (r"\BLOCK{set half = trial.n / 2}\val{half} \val{half|words|capitalize}", "20 Twenty"),
+        (r"\BLOCK{macro m(x)}<\val{x}>\BLOCK{endmacro}\val{m(trial.cured)}", r"<62.5\%>"),
+        (r"\BLOCK{macro m()}[\val{caller()}]\BLOCK{endmacro}\BLOCK{call m()}\val{trial.n}\BLOCK{endcall}", "[40]"),
+        (r"\val{trial.rows|sort(attribute='x')|map(attribute='k')|join(', ')}", "a, b"),
+        (r"\val{trial.rows|sum(attribute='x')} \val{trial.years.values()|max} \val{trial.years|length}", "3 15.8 3"),
+        (r"\val{trial.rows|selectattr('x', 'gt', 5)|list|length} \val{trial.rows[1:]|length}", "0 1"),
+        (r"\val{(trial.n / 16)|round} \val{-trial.cured|abs}", r"3 62.5\%"),
+        (r"\val{'rose' if trial.lift > 0 else 'fell'}", "rose"),
+        (r"\val{ {'a': 'Alpha', 'b': 'Beta'}[trial.rows[0].k] }", "Beta"),
+        (r"\BLOCK{for s, row in trial.table.items() if row.x is not none}\val{s}=\val{row.x}\BLOCK{endfor}", "u=1.5"),
+        (r"\val{trial.table.x.u} \val{trial.lift|raw} \val{trial.lift.low|raw}", "1.5 0.139 0.093"),
+        (r"\val{tests.count} \val{tests.holm} \val{trial.p.holm|raw} \val{trial.q.bh|raw}", "2 2 0.02 0.04"),
+        (r"\holds{trial.n > 1}{\LaTeX} is \typed{why}{{\bf 20}}", r"\LaTeX{} is {\bf 20}"),
+        ("a\n\\holds{trial.n > 1}{\nb\n}\nc", "a\n%\nb\n%\nc"),
+    ],
+)  # fmt: skip
+def test_renders(rendered, source, expected):
+    assert output(rendered, source) == expected
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        r"\val{42}",
+        r"\val{6 * 7|digits(0)}",
+        r"\BLOCK{set n = 42}\val{n}",
+        r"\BLOCK{for n in [42]}\val{n}\BLOCK{endfor}",
+        r"\BLOCK{macro m(x)}\val{x}\BLOCK{endmacro}\val{m(42)}",
+        r"\val{trial.gone|default(42)}",
+        r"\val{42 if trial.n else 41}",
+        r"\val{trial.n and 42}",
+        r"\val{[42, trial.n]|max}",
+        r"\val{([42, trial.n]|list)[0]}",
+        r"\val{trial.name ~ ' of 42'}",
+        r"\val{'42 of them' if trial.n else ''}",
+        r"\val{ {'b': 42}[trial.rows[0].k] }",
+    ],
+)
+def test_a_literal_is_refused_however_it_is_dressed(rendered, source):
+    assert "it is a typed value" in mistakes(rendered, source)
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        (r"\val{trial.curd}", "unknown key 'trial.curd'\n    hint: did you mean 'trial.cured'?"),
+        (r"\val{trail.n|digits(1)}", "unknown key 'trail'\n    hint: did you mean 'trial'?"),
+        (r"\val{trial.lost}", "trial.lost cannot be printed: it is NaN"),
+        (r"\val{trial.nothing}", "trial.nothing cannot be printed: it is None"),
+        (r"\val{trial.years}", "holds several values"),
+        (r"\val{trial.name|percent(0)}", "needs a number"),
+        (r"\val{trial.n|precent}", "unknown filter 'precent'; did you mean 'percent'?"),
+        (r"\val{trial.n / 0}", "division by zero"),
+        (r"\val{trial.n +}", "unexpected"),
+        (r"\def\x#1{\val{trial.#1}}", "#1 means nothing here"),
+        (r"\val{trial.\which}", r"\which means nothing here"),
+        (r"\val{trial.n", "lacks an argument or a closing brace"),
+        (r"\holds{trial.n > 1} text", "lacks an argument"),
+        (r"\holds{trial.n > 1}{text", "has no closing brace"),
+        (r"\holds{1 < 2}{text}", "reads no result"),
+        (r"\holds{trial.n}{text}", "neither true nor false"),
+        (r"\holds{not trial.lost > 0}{text}", "trial.lost is NaN"),
+        (r"\holds{all(trial.empty)}{text}", "at least 1 value"),
+        (r"\typed{ }{20}", "needs a reason"),
+        (r"\BLOCK{for x in trial.gone}\BLOCK{endfor}", "unknown key 'trial.gone'"),
+        (r"\BLOCK{if trial.n}" + "\ntext\n", "endif"),
+        (r"\BLOCK{include 'gone.tex'}", "no file 'gone.tex'"),
+        (r"\newcommand{\val}[1]{#1}", 'set commands = { val = "factval" }'),
+    ],
+)
+def test_a_mistake_is_explained_on_its_line(rendered, source, message):
+    found = mistakes(rendered, f"text\n{source}")
+    assert found.startswith("paper.tex.j2:2: ")
+    assert message in found
+
+
+@pytest.mark.parametrize(
+    ("condition", "holds"),
+    [
+        ("increasing(trial.years)", False),
+        ("increasing(trial.years[2024], trial.years[2025])", True),
+        ("decreasing(trial.rows|map(attribute='x'))", True),
+        ("excludes(trial.lift, 0)", True),
+        ("excludes(trial.lift, 0.093)", False),
+        ("excludes([trial.lift.low, trial.lift.high], 0.1)", False),
+        ("roughly(trial.n, 42)", True),
+        ("roughly(trial.n, 42, within=0.01)", False),
+        ("0 < trial.cured < 0.5", False),
+        ("2024 in trial.years and 'c' not in trial.rows|map(attribute='k')", True),
+        ("any(trial.n < 1, trial.p < 0.05)", True),
+        ("all(trial.n > 1, not trial.q < 0.05)", False),
+    ],
+)
+def test_conditions(rendered, condition, holds):
+    for source in (
+        rf"\holds{{{condition}}}{{So.}}",
+        rf"\BLOCK{{set c = {condition}}}\holds{{c}}{{So.}}",
+    ):
+        rendering, _ = rendered(source)
+        assert rendering.diagnostics == []
+        assert rendering.uses[0].value is holds
+
+
+def test_a_false_claim_shows_its_sentence_its_condition_and_the_values(rendered):
+    assert mistakes(
+        rendered, "\\holds{increasing(trial.years)}{The lift\n  grows to \\val{trial.years[2025]}.}"
+    ) == (
+        'paper.tex.j2:1: false claim: "The lift grows to 15.8."\n'
+        "    condition: increasing(trial.years)\n"
+        "    trial.years[2023] = 13\n    trial.years[2024] = 10.7\n    trial.years[2025] = 15.8\n"
+        "    hint: make the sentence fit the data"
+    )
+
+
+def test_one_rendering_reports_every_mistake_through_includes_and_loops(project, rendered):
+    project.write(
+        "parts/a.tex.j2",
+        "a\n\\BLOCK{for y in trial.years}\n\\val{y.gone}\n\\BLOCK{endfor}\n\\BLOCK{if gone}\\BLOCK{endif}",
+    )
+    project.write("parts/b.tex", "b\n\\val{trial.lost}")
+    rendering, _ = rendered("\\input{parts/a}\n\\include{parts/b}\n\\val{7}")
+    places = [(found.file, found.line) for found in rendering.diagnostics]
+    assert places == [
+        ("parts/a.tex.j2", 3),
+        ("parts/a.tex.j2", 5),
+        ("parts/b.tex", 2),
+        ("paper.tex.j2", 3),
+    ]
+
+
+def test_a_file_that_is_input_in_a_loop_is_staged_once_for_each_turn(project, rendered):
+    project.write("row.tex", r"\val{year}")
+    rendering, _ = rendered(r"\BLOCK{for year in trial.years}\input{row}\BLOCK{endfor}")
+    texts = stage(rendering).texts()
+    assert texts["paper.tex"] == r"\input{row.tex}\input{row-2.tex}\input{row-3.tex}"
+    assert [texts[f"row{copy}.tex"] for copy in ("", "-2", "-3")] == ["2023", "2024", "2025"]
+
+
+def test_constants_print_in_their_format(project, rendered):
+    project.write("data/constants.toml", '[limit]\nvalue = 5e-8\nformat = "sci(0)"\nsource = "x"')
+    assert rendered(r"\val{const.limit}")[0].uses[0].text == "5 × 10⁻⁸"
+
+
+def test_the_commands_can_be_renamed(project):
+    project.settings('commands = { val = "fact" }', paper='"paper.tex"')
+    project.write("paper.tex", r"\newcommand{\val}{v} \val{x} \fact{trial.n}")
+    assert latex(project.render(trial=TRIAL)[0]) == r"\newcommand{\val}{v} \val{x} 40"
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        r"\val{trial.__class__}",
+        r"\val{trial.n.node}",
+        r"\val{''.__class__.__mro__}",
+        r"\val{'{0.__class__}'.format(trial)}",
+        r"\val{increasing.__globals__}",
+        r"\val{trial|attr('origins')}",
+        r"\val{trial.name|safe}",
+        r"\val{[trial]|map(attribute='__class__.__init__')|first}",
+        r"\BLOCK{for x in trial.rows}\val{loop._iterable.sandbox}\BLOCK{endfor}",
+        r"\BLOCK{set x = self._TemplateReference__context.environment}\val{x}",
+        r"\val{cycler.__init__.__globals__.os}",
+    ],
+)
+def test_an_expression_cannot_reach_python(rendered, source):
+    rendering, _ = rendered(source)
+    assert rendering.diagnostics
+    assert "<" not in latex(rendering)
+
+
+@pytest.mark.parametrize(
+    ("source", "limit"),
+    [
+        (r"\input{paper}", "an include cycle, paper.tex.j2 -> paper.tex.j2"),
+        (r"\BLOCK{for a in range(99999)}\BLOCK{for b in range(99999)}\BLOCK{endfor}\BLOCK{endfor}", "loop turns"),
+        (r"\BLOCK{macro m()}\BLOCK{set x = m()}\BLOCK{endmacro}\val{m()}", "calls itself"),
+        (r"\val{trial.n ** (9 ** 9)}", "bits"),
+        (r"\BLOCK{set s = namespace(x='a')}\BLOCK{for a in range(99)}\BLOCK{set s.x = s.x ~ s.x}\BLOCK{endfor}", "longer than"),
+        (r"\BLOCK{for a in range(9999)}" + "x" * 9999 + r"\BLOCK{endfor}", "renders to over"),
+        ("x" * (limits.SOURCE_BYTES + 1), "larger than the limit"),
+    ],
+    ids=lambda text: text[:20],
+)  # fmt: skip
+def test_a_runaway_is_refused_by_the_limit_that_it_meets(rendered, source, limit):
+    rendering, _ = rendered(source)
+    assert not rendering.complete
+    assert limit in str(rendering.diagnostics[-1])
+
+
+def test_includes_have_a_depth_limit(project, rendered):
+    for depth in range(limits.INCLUDE_DEPTH):
+        project.write(f"f{depth}.tex", rf"\input{{f{depth + 1}}}")
+    assert "nested more than" in mistakes(rendered, r"\input{f0}")
+
+
+fragments = st.sampled_from(
+    [
+        *"{}%$\n \\|#x",
+        r"\val",
+        r"\holds",
+        r"\typed",
+        r"\BLOCK",
+        r"\verb",
+        r"\url{",
+        r"\input",
+        "{x}",
+        r"\begin{verbatim}",
+        r"\end{verbatim}",
+    ]
+)
+
+
+@given(st.lists(fragments, max_size=25).map("".join))
+def test_the_scanner_loses_nothing_and_counts_lines(text):
+    tokens = scan(text)
+    assert "".join(text[token.start : token.end] for token in tokens) == text
+    assert all(token.line == text.count("\n", 0, token.start) + 1 for token in tokens)
