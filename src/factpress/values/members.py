@@ -9,6 +9,10 @@ from factpress.values.tables import column_cells
 from factpress.values.value import Estimate, Table, Value, as_value
 
 
+class Column(dict[Any, Value]):
+    """A table's column: its cells, by row label."""
+
+
 def members(node: Any) -> dict[Any, Any]:
     """A mapping's entries, a list's items, a table's columns, or an estimate's three numbers."""
     if isinstance(node, dict):
@@ -24,7 +28,7 @@ def members(node: Any) -> dict[Any, Any]:
         if len(set(labels)) < len(labels):  # a repeated label must not hide a row
             labels = list(range(len(labels)))
         return {
-            name: dict(zip(labels, column_cells(value, place), strict=True))
+            name: Column(zip(labels, column_cells(value, place), strict=True))
             for place, name in enumerate(table.header)
             if name is not None
         }

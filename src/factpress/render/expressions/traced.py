@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from factpress.values.formats import print_value
-from factpress.values.members import child_key, members
+from factpress.values.members import Column, child_key, members
 from factpress.values.value import Table, Unprintable, Value, as_value
 
 Origins = dict[str, Any]  # key -> the stored result
@@ -80,8 +80,11 @@ class Traced:
         return self.derived(Value(label, "raw"))
 
     def __iter__(self) -> Iterator[Traced]:
-        """Like Python, a mapping gives its labels. A list gives its items and a table its rows."""
-        labels = isinstance(self.content, dict)
+        """Like Python, a mapping gives its labels. A list gives its items and a table its rows.
+
+        Like pandas, a column gives its cells, so that its `max` is never the latest year.
+        """
+        labels = isinstance(self.content, dict) and not isinstance(self.content, Column)
         return (label if labels else member for label, member in self.pairs())
 
     def __reversed__(self) -> Iterator[Traced]:
