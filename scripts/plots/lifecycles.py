@@ -80,7 +80,7 @@ def lifecycle_panels() -> Figure:
 def lifecycle_coverage(lifecycles: Any) -> Figure:
     works, dip = lifecycles.works.Works, lifecycles.dip
     fig = Figure()
-    index, falls = fig.subplots(1, 2, width_ratios=[1, 1.15])
+    index, falls = fig.subplots(1, 2, width_ratios=[1, 1.15], gridspec_kw={"wspace": 0.08})
     index.bar(
         works.index, works / 1000, color=[VERMILION if y == dip.year else PALE for y in works.index]
     )

@@ -99,7 +99,7 @@ def iclr_strata(iclr: Any) -> Figure:
     return fig
 
 
-@figure(slides=(100, 58), paper=(120, 58))
+@figure(slides=(96, 58), paper=(120, 58))
 def iclr_forest(iclr: Any, method: Any) -> Figure:
     adjusted = iclr.adjusted
     fig, ax = plt.subplots()
