@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from factpress.diagnostics import Failure, did_you_mean, failure
 from factpress.files import parse_toml, read_text, toml_line
 
 SETTINGS_FILE = "pyproject.toml"
+CITATION_FILE = "CITATION.cff"
 
 # Ours and doit's commands, our tasks, and the folders that we keep in build/.
 RESERVED_NAMES = frozenset(
@@ -42,6 +44,8 @@ class Project:
     commands: Mapping[str, str] = field(
         default_factory=lambda: {name: name for name in ("val", "holds", "typed")}
     )
+    doi: str | None = None  # from the citation file, where a release writes it
+    zenodo: Mapping[str, int] = field(default_factory=dict)  # the record to follow, on each site
 
     @property
     def build(self) -> Path:
@@ -108,7 +112,9 @@ _PROJECT_SETTINGS: dict[str, tuple[Any, str]] = {
     "date": (str | datetime.date, "a date such as 2026-01-31"),
     "time-limit": (int | float, "a number of seconds"),
     "commands": (dict, 'a table such as { val = "fact" }'),
+    "zenodo": (dict, "a table such as { record = 123, sandbox-record = 45 }"),
 }
+_ZENODO_SETTINGS = dict.fromkeys(("record", "sandbox-record"), (int, "the number of a record"))
 _DOCUMENT_SETTINGS: dict[str, tuple[Any, str]] = {
     "main": (str, "the path of a file"),
     "pages": (int, "a whole number"),
@@ -149,6 +155,7 @@ class _Reader:
         self.validate(commands, dict.fromkeys(defaults.commands, (str, "a command name")))
         if not all(re.fullmatch("[A-Za-z]+", name) for name in commands.values()):
             raise self.mistake("commands", "a command name has letters only, and no backslash")
+        self.validate(table.get("zenodo", {}), _ZENODO_SETTINGS)
         return Project(
             self.root,
             documents,
@@ -156,6 +163,8 @@ class _Reader:
             date=self.date(table.get("date")),
             time_limit=table.get("time-limit", defaults.time_limit),
             commands={**defaults.commands, **commands},
+            doi=self.cited("doi"),
+            zenodo=table.get("zenodo", {}),
         )
 
     def document(self, name: str, entry: Any) -> Document:
@@ -169,13 +178,23 @@ class _Reader:
             raise self.mistake(name, f"document '{name}' has no 'main' file")
         return Document(name, **{"figures": name, **table})
 
+    @cached_property
+    def citation(self) -> str:
+        path = self.root / CITATION_FILE
+        return read_text(path) if path.is_file() else ""
+
+    def cited(self, key: str) -> str | None:
+        """One line of YAML, read without a parser because every command starts here."""
+        found = re.search(
+            rf"""^["']?{key}["']?:(?:\s*[ \t])?["']?([^\s"'#]+)""", self.citation, re.M
+        )
+        return found[1] if found else None
+
     def date(self, setting: str | datetime.date | None) -> datetime.date | None:
         file, key, text = SETTINGS_FILE, "date", self.text
-        if setting is None and (self.root / "CITATION.cff").is_file():
-            # One line of YAML, read without a parser because every command starts here.
-            file, key, text = "CITATION.cff", "date-released", read_text(self.root / "CITATION.cff")
-            found = re.search(r"""^["']?date-released["']?:\s*["']?([^\s"'#]+)""", text, re.M)
-            setting = found[1] if found else None
+        if setting is None:
+            file, key, text = CITATION_FILE, "date-released", self.citation
+            setting = self.cited(key)
         try:
             return None if setting is None else datetime.date.fromisoformat(str(setting)[:10])
         except ValueError:

@@ -30,9 +30,14 @@ class Build:
     """One run over a project. It takes the lock when its first task is looked at."""
 
     def __init__(
-        self, project: Project, listener: Listener | None = None, recompute: bool = False
+        self,
+        project: Project,
+        listener: Listener | None = None,
+        recompute: bool = False,
+        *,
+        offline: bool = False,
     ) -> None:
-        self.project, self.recompute = project, recompute
+        self.project, self.recompute, self.offline = project, recompute, offline
         self.listener = listener or Listener()
         self.catalogue = discover(project)
         self.diagnostics: list[Diagnostic] = []
@@ -41,7 +46,7 @@ class Build:
     @cached_property
     def store(self) -> Store:
         self._held.enter_context(build_lock(self.project, self.listener.waiting))
-        fetcher = Fetcher(self.project, self.listener.downloading)
+        fetcher = Fetcher(self.project, self.listener.downloading, self.offline)
         store = Store(self.project, self.catalogue, fetcher, self.recompute)
         store.remove_orphans()
         return store

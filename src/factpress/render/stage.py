@@ -46,7 +46,9 @@ def undecorated(place: int, use: Use) -> tuple[str, str]:
     return "", ""
 
 
-def stage(rendering: Rendering, decorate: Decoration = undecorated) -> Stage:
+def stage(
+    rendering: Rendering, decorate: Decoration = undecorated, *, frames_apart: bool = True
+) -> Stage:
     stem = Path(rendering.document.main).name.removesuffix(".j2").removesuffix(".tex")
     job = stem if re.fullmatch(r"[A-Za-z0-9_-]+", stem) else "document"
     staged = Stage(job, generated=package_files(rendering.reader.project))
@@ -65,7 +67,7 @@ def stage(rendering: Rendering, decorate: Decoration = undecorated) -> Stage:
             piece = piece._replace(text=f"{piece.text.rpartition('{')[0]}{{{names}}}")
         opened[-1][1].append(piece)
     staged.files[f"{job}.tex"] = join(opened[0][1], rendering.uses, decorate)
-    for name in [name for name in staged.files if name.endswith(".tex")]:
+    for name in [name for name in staged.files if frames_apart and name.endswith(".tex")]:
         _move_frame_bodies(staged, name)
     return staged
 

@@ -29,8 +29,10 @@ class Unavailable(Exception):
 class Fetcher:
     """Verifies each file once and tries each host once, so it lives as long as one build."""
 
-    def __init__(self, project: Project, progress: Progress = lambda *_: None) -> None:
-        self.project = project
+    def __init__(
+        self, project: Project, progress: Progress = lambda *_: None, offline: bool = False
+    ) -> None:
+        self.project, self.offline = project, offline
         self.progress = progress
         self._verified: set[tuple[str, str]] = set()
         self._dead_hosts: set[str] = set()
@@ -79,7 +81,7 @@ class Fetcher:
         return str(original)
 
     def _download(self, pin: Pin, partial: Path, insist: bool) -> str:
-        if pin.url is None:
+        if pin.url is None or self.offline:
             raise Unavailable(f"{pin.path} is missing")
         failed = self.project.state / "failed-downloads" / sha256(pin.url.encode())
         if not insist and failed.exists() and time.time() - failed.stat().st_mtime < RETRY_AFTER:

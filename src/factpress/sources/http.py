@@ -49,10 +49,11 @@ class Channel:
         self.session.headers["User-Agent"] = f"factpress/{version('factpress')}"
         self.session.auth = lambda request: request  # or a .netrc would replace the caller's key
 
-    def send(self, method: str, url: str, **options: Any) -> Response:
+    def send(self, method: str, url: str, *, once: bool = False, **options: Any) -> Response:
         """The first whole answer that trying again would not change: a success or a refusal.
 
-        The request must be safe to repeat, and a success must be JSON. `options` go to requests.
+        The request must be safe to repeat, unless `once`. A success must be JSON, or say that it
+        has no content. `options` go to requests.
         No message quotes an exception or a query string, because either can hold a key.
         """
         import requests
@@ -64,7 +65,7 @@ class Channel:
             status, asked, attempts = None, None, ATTEMPTS
             try:
                 reply = self._follow(method, url, options)
-                if reply.status_code < 300:
+                if reply.status_code < 300 and reply.status_code != 204:
                     reply.json()
                 if reply.status_code < 500 and reply.status_code not in (408, 429):
                     return reply
@@ -79,6 +80,8 @@ class Channel:
                 trouble, attempts = f"no answer from {urlsplit(url).netloc}", CONNECTION_ATTEMPTS
             except requests.RequestException:
                 trouble = "the answer broke off"
+            if once:
+                raise ServiceError(f"{what}: {trouble}", status=status)
             if asked is not None and asked > LONGEST_WAIT:
                 message = f"{what}: {trouble}, and a request to wait {asked / 60:.0f} minutes"
                 raise ServiceError(message, "try again after that", status=status)
