@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from factpress.diagnostics import Diagnostic, has_errors
 from factpress.files import digest, file_sha256, read_state, write_atomically
@@ -16,8 +15,7 @@ from factpress.settings import Document, Project
 from factpress.sources.constants import CONSTANTS_FILE
 from factpress.tex.dependencies import unchanged
 
-if TYPE_CHECKING:
-    from factpress.build.typeset import Typeset
+LEDGER_FILE = "ledger.json"
 
 
 def home(project: Project, document: Document) -> Path:
@@ -30,23 +28,30 @@ def current_warnings(
 ) -> list[Diagnostic] | None:
     """The warnings of the last build, if its PDF is what a build would make now; else None."""
     last = read_state(home(project, document) / "published.json")
-    if last.get("stamp") != _stamp(project, catalogue) or not unchanged(project, last["inputs"]):
+    if last.get("stamp") != facts_stamp(project, catalogue) or not unchanged(
+        project, last["inputs"]
+    ):
         return None
     return [Diagnostic(**warning) for warning in last["warnings"]]
 
 
 def publish(project: Project, document: Document, catalogue: Catalogue) -> list[Diagnostic]:
     """Build a document. After any error the last good PDF stays as it is."""
+    from factpress.build.attempts import keep_attempt
     from factpress.build.typeset import typeset
     from factpress.results.facts import load_facts
     from factpress.tex.workspace import Workspace
 
     workspace = Workspace(project, document, home(project, document))
     (workspace.home / "published.json").unlink(missing_ok=True)
-    stamp = _stamp(project, catalogue)  # before reading, so that a change meanwhile is not missed
+    stamp = facts_stamp(
+        project, catalogue
+    )  # before reading, so that a change meanwhile is not missed
     result = typeset(workspace, load_facts(project, catalogue))
-    _keep_uses(workspace.home, result)
-    if result.compiled and not has_errors(result.diagnostics):
+    withdraw_ledger(project)
+    sound = not has_errors(result.diagnostics)
+    keep_attempt(workspace.home, result, stamp, published=sound)
+    if result.compiled and sound:
         write_atomically(pdf := project.pdf(document), result.compiled.pdf.read_bytes())
         inputs = result.compiled.dependencies | result.rendering.reader.checksums
         inputs[project.relative(pdf)] = file_sha256(pdf)
@@ -56,17 +61,13 @@ def publish(project: Project, document: Document, catalogue: Catalogue) -> list[
     return result.diagnostics
 
 
-def _keep_uses(folder: Path, result: Typeset) -> None:
-    """Every use in the latest attempt, good or not, with the pages on which TeX marked it."""
-    marks = result.compiled.log.marks if result.compiled else {}
-    uses = [
-        vars(use) | {"pages": marks.get(place, [])}
-        for place, use in enumerate(result.rendering.uses)
-    ]
-    write_atomically(folder / "uses.json", json.dumps({"uses": uses}))
+def withdraw_ledger(project: Project) -> None:
+    """Before a PDF changes, so that no ledger outlives the PDFs that it describes."""
+    (project.build / LEDGER_FILE).unlink(missing_ok=True)
 
 
-def _stamp(project: Project, catalogue: Catalogue) -> str:
+def facts_stamp(project: Project, catalogue: Catalogue) -> str:
+    """Changes with anything that a document can print, and with how it would be printed."""
     files = [CONSTANTS_FILE, *(record_file("analysis", name) for name in catalogue.analyses)]
     facts = {file: file_sha256(project.root / file) for file in files}
     return digest([engine_digest(), repr(project), facts])

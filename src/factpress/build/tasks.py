@@ -57,7 +57,9 @@ class Build:
         return self.store.without_data if "store" in vars(self) else []
 
     def close(self) -> None:
-        self._held.close()
+        with self._held:
+            if "store" in vars(self):
+                self.listener.settled(self.project, self.catalogue)
 
     def config(self) -> dict[str, Any]:
         self.project.state.mkdir(parents=True, exist_ok=True)
@@ -125,6 +127,7 @@ class Build:
 
     def _clean(self, document: Document) -> None:
         with build_lock(self.project, self.listener.waiting):
+            documents.withdraw_ledger(self.project)
             self.project.pdf(document).unlink(missing_ok=True)
             shutil.rmtree(documents.home(self.project, document), ignore_errors=True)
 

@@ -15,6 +15,8 @@ from factpress.diagnostics import Failure
 COMMANDS: dict[str, str] = {
     "init": "Start a project, or adopt the LaTeX in a folder",
     "check": "Check the sources without TeX; record or convert typed numbers",
+    "why": "Trace a key or a printed number to its code and data",
+    "diff": "Show the numbers and claims that differ from a git revision",
     "update": "Collect fresh data, rebuild, and show what changed",
 }
 

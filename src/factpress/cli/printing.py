@@ -9,11 +9,20 @@ from typing import Any
 
 from factpress.build.listener import Listener
 from factpress.diagnostics import Diagnostic
+from factpress.results.discover import Catalogue
+from factpress.settings import Project
 
 
 def print_diagnostics(diagnostics: Iterable[Diagnostic]) -> None:
     for diagnostic in diagnostics:
         sys.stderr.write(f"{diagnostic}\n".encode("utf-8", "replace").decode())
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    """An answer on standard output. What the terminal cannot show is escaped, not fatal."""
+    encoding = sys.stdout.encoding or "utf-8"
+    for line in lines:
+        print(line.encode(encoding, "backslashreplace").decode(encoding))
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
@@ -59,6 +68,11 @@ class Console(Listener):
 
     def found(self, diagnostics: list[Diagnostic]) -> None:
         print_diagnostics(diagnostics)
+
+    def settled(self, project: Project, catalogue: Catalogue) -> None:
+        from factpress.audit.ledger import keep_ledger
+
+        print_diagnostics(keep_ledger(project, catalogue))
 
     def finished(self, *, ran: list[str], failed: list[str], without_data: list[str]) -> None:
         if "_progress" in vars(self):

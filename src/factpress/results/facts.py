@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -63,10 +63,15 @@ def _described(constant: Constant) -> Any:
 
 
 def load_facts(project: Project, catalogue: Catalogue) -> Facts:
+    records = load_records(project, "analysis", catalogue.analyses)
+    return Facts(records, load_constants(project.root))
+
+
+def load_records(project: Project, kind: str, names: Iterable[str]) -> dict[str, Record]:
     """The records on disk, however old. One that is missing or edited is left out."""
     records = {}
-    for name in catalogue.analyses:
-        path = project.root / (file := record_file("analysis", name))
+    for name in names:
+        path = project.root / (file := record_file(kind, name))
         if path.is_file() and (record := parse_record(path.read_bytes(), file)):
             records[name] = record
-    return Facts(records, load_constants(project.root))
+    return records

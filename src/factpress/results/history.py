@@ -2,18 +2,45 @@
 
 from __future__ import annotations
 
+import shutil
 import subprocess
 from pathlib import Path, PurePosixPath
 
+from factpress.diagnostics import did_you_mean, failure
 from factpress.files import decode_text
 from factpress.results.facts import Facts
-from factpress.results.record import RESULTS_FOLDER, parse_record
+from factpress.results.record import RESULTS_FOLDER, Record, parse_record, record_file
 from factpress.sources.constants import CONSTANTS_FILE, parse_constants
+
+
+def find_commit(root: Path, revision: str) -> str:
+    """The commit that a revision names, or a failure that says why there is none."""
+    if not shutil.which("git"):
+        raise failure(None, None, "git is needed to look back, and is not on the PATH")
+    if _git(root, "rev-parse", "--git-dir") is None:
+        hint = f"run `git init`, build, and commit {RESULTS_FOLDER}/ with the rest"
+        raise failure(None, None, "the project is not in a git repository", hint)
+    if commit := _git(root, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}"):
+        return commit.decode().strip()
+    if _git(root, "rev-parse", "--verify", "HEAD") is None:
+        raise failure(None, None, "the git repository has no commit yet", "build, then commit")
+    names = _git(root, "for-each-ref", "--format=%(refname:short)") or b""
+    hint = did_you_mean(revision, decode_text(names).split()) or "name a commit, branch or tag"
+    raise failure(None, None, f"git knows no revision '{revision}'", hint)
 
 
 def facts_at(root: Path, revision: str = "HEAD") -> Facts | None:
     """None where there is no git, no repository or no such revision."""
-    listing = _git(root, "ls-tree", "-z", "--name-only", revision, "--", f"{RESULTS_FOLDER}/")
+    if (records := records_at(root, revision, "analysis")) is None:
+        return None
+    constants = _git(root, "show", f"{revision}:./{CONSTANTS_FILE}") or b""
+    return Facts(records, parse_constants(decode_text(constants)))
+
+
+def records_at(root: Path, revision: str, kind: str) -> dict[str, Record] | None:
+    """The records of analyses or of figures. One that had been edited is left out."""
+    folder = PurePosixPath(record_file(kind, "any")).parent
+    listing = _git(root, "ls-tree", "-z", "--name-only", revision, "--", f"{folder}/")
     if listing is None:
         return None
     records = {}
@@ -21,8 +48,7 @@ def facts_at(root: Path, revision: str = "HEAD") -> Facts | None:
         content = _git(root, "show", f"{revision}:./{file}") if file.endswith(".json") else None
         if content and (record := parse_record(content, f"{revision}:{file}")):
             records[PurePosixPath(file).stem] = record
-    constants = _git(root, "show", f"{revision}:./{CONSTANTS_FILE}") or b""
-    return Facts(records, parse_constants(decode_text(constants)))
+    return records
 
 
 def _git(root: Path, *arguments: str) -> bytes | None:

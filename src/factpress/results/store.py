@@ -53,6 +53,11 @@ class Store:
             return True
         return (self.project.state / "runs" / self._stamp(job, record)).exists()
 
+    def changes(self, job: Job) -> list[str]:
+        """The inputs that are no longer what the record says, in words."""
+        record = self.load(job)
+        return self._compare(job, record).changed if record else [record_file(job.kind, job.name)]
+
     def refresh(self, job: Job) -> None:
         from factpress.results.server import run_job
 

@@ -64,8 +64,13 @@ def print_table(table: Value) -> Printed:
         )
         if row is header:
             tabular.add_hline()
-    text = "\n".join(" | ".join(cell.text for cell in row) for row in rows)
+    text = "\n".join(" | ".join(map(_on_one_line, row)) for row in rows)
     return Printed(text, tabular.dumps())
+
+
+def _on_one_line(cell: Printed) -> str:
+    """So that a table's text can be split into its cells again."""
+    return cell.text.replace("\n", " ").replace("|", r"\|")
 
 
 def _is_missing(content: Any) -> bool:

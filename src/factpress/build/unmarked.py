@@ -1,0 +1,112 @@
+"""Find in the PDF's text the uses that TeX could not mark.
+
+A `raw` value has no mark, nor has a claim that ends between paragraphs. Such a use counts as
+printed where its text stands beside the same words as in the source.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from factpress.render.rendering import Rendering
+
+_CONTEXT = 10  # letters and digits on each side
+_LEAST_CONTEXT = 3
+_UNIT = re.compile(r"(?<=\d)(?:(?:pt|bp|sp|mm|cm|em|ex)\s*[]},]|\\\w*(?:width|height)\b)")
+_OPAQUE = re.compile(r"\\(?:begin|end)\{[^}]*\}|\\[A-Za-z@]+|[{}\0]")
+
+
+class Sighting(NamedTuple):
+    page: int
+    start: int  # in the page's text
+    end: int
+
+
+def sight(
+    rendering: Rendering,
+    wanted: Iterable[int],
+    marks: Mapping[int, Sequence[int]],
+    page_count: int,
+    text_of: Callable[[int], str],
+) -> dict[int, list[Sighting]]:
+    """Where the `wanted` uses stand, given the pages of the marked ones."""
+    source, spans = _as_read(rendering)
+    every_page = range(1, page_count + 1)
+    found: dict[int, list[Sighting]] = {}
+    taken: set[Sighting] = set()
+    for place in wanted:
+        start, end = spans[place]
+        runs = list(map(_letters, _OPAQUE.split(source[start:end])))
+        if not (needle := max(runs, key=len)) or _UNIT.match(source, end):
+            continue
+        before = _letters(_OPAQUE.split(source[max(0, start - 200) : start])[-1])[-_CONTEXT:]
+        after = _letters(_OPAQUE.split(source[end : end + 200])[0])[:_CONTEXT]
+        if len(runs) > 1 or len(needle) > 4 * _CONTEXT:  # a sentence needs no context
+            needle, before, after = needle[: 4 * _CONTEXT], "", ""
+        sides = [(before, ""), ("", after)]
+        contexts = [(before, after), *(s for s in sides if len("".join(s)) >= _LEAST_CONTEXT)]
+        if len(before + after) < _LEAST_CONTEXT:
+            contexts.append(("", ""))
+        patterns = [_pattern(left, needle, right) for left, right in dict.fromkeys(contexts)]
+        near = _neighbourhood(place, marks, len(rendering.uses), page_count)
+        # A float may land anywhere, but so far off only the fullest match is believed.
+        searches = [*((pattern, near) for pattern in patterns), (patterns[0], every_page)]
+        for pattern, pages in searches:
+            if sightings := [s for p in pages if (s := _first(pattern, p, text_of(p), taken))]:
+                found[place] = _one_frame(sightings, text_of)
+                taken.update(found[place])
+                break
+    return found
+
+
+def _as_read(rendering: Rendering) -> tuple[str, dict[int, tuple[int, int]]]:
+    """The source with values as they print, and the stretch of it that each use covers."""
+    parts: list[str] = []
+    spans: dict[int, tuple[int, int]] = {}
+    length = 0
+    for piece in rendering.pieces:
+        text = {"text": piece.text, "verbatim": piece.text, "enter": "\0"}.get(piece.kind, "")
+        if piece.use is not None:
+            text = rendering.uses[piece.use].text if piece.kind == "value" else ""
+            spans[piece.use] = (spans.get(piece.use, (length,))[0], length + len(text))
+        parts.append(text)
+        length += len(text)
+    return "".join(parts), spans
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]", "", text)
+
+
+def _pattern(before: str, needle: str, after: str) -> re.Pattern[str]:
+    """Spaces, hyphens and punctuation may come between any two letters."""
+    gap = "[^A-Za-z0-9]{0,6}"
+    left = gap.join(before) + gap if before else r"(?<!\d)(?<!\d[.,])"
+    right = gap + gap.join(after) if after else r"(?![.,]?\d)" * needle[-1].isdigit()
+    return re.compile(f"{left}({gap.join(needle)}){right}", re.I)
+
+
+def _neighbourhood(
+    place: int, marks: Mapping[int, Sequence[int]], use_count: int, page_count: int
+) -> range:
+    earlier = next((marks[n] for n in reversed(range(place)) if marks.get(n)), [1])
+    later = next((marks[n] for n in range(place + 1, use_count) if marks.get(n)), [page_count])
+    return range(min(*earlier, *later), max(*earlier, *later) + 1)
+
+
+def _first(pattern: re.Pattern[str], page: int, text: str, taken: set[Sighting]) -> Sighting | None:
+    sightings = (Sighting(page, *match.span(1)) for match in pattern.finditer(text))
+    return next((sighting for sighting in sightings if sighting not in taken), None)
+
+
+def _one_frame(sightings: list[Sighting], text_of: Callable[[int], str]) -> list[Sighting]:
+    """The first sighting, and its repeats on the following slides of the same frame."""
+    kept = sightings[:1]
+    for sighting in sightings[1:]:
+        last = kept[-1]
+        same_lead = text_of(last.page)[: last.end] == text_of(sighting.page)[: sighting.end]
+        if sighting.page == last.page + 1 and same_lead:
+            kept.append(sighting)
+    return kept

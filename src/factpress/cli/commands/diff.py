@@ -1,0 +1,43 @@
+"""`factpress diff`: refresh the results, and show what differs from a git revision."""
+
+from __future__ import annotations
+
+import argparse
+import os
+
+from factpress.audit.diff import compare
+from factpress.build.lock import build_lock
+from factpress.build.runner import run_tasks
+from factpress.build.tasks import Build
+from factpress.cli.differences import FORMATS, print_difference
+from factpress.cli.printing import Console
+from factpress.diagnostics import failure
+from factpress.results.history import find_commit
+from factpress.settings import load_project
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    revision = "a commit, branch or tag (default: HEAD)"
+    parser.add_argument("revision", nargs="?", default="HEAD", metavar="REV", help=revision)
+    parser.add_argument("--format", choices=FORMATS, default="text", help="default: text")
+
+
+class _Console(Console):
+    failed: frozenset[str] = frozenset()
+
+    def finished(self, *, ran: list[str], failed: list[str], without_data: list[str]) -> None:
+        self.failed = frozenset(failed)
+        super().finished(ran=ran, failed=failed, without_data=without_data)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    project, console = load_project(), _Console(to_stderr=True)
+    os.chdir(project.root)
+    find_commit(project.root, arguments.revision)  # before a build that may be long
+    with build_lock(project, console.waiting):
+        built = run_tasks(Build(project, console))
+        # A document may fail, as with a false claim. The results may not.
+        if not built and not (console.failed and console.failed <= project.documents.keys()):
+            raise failure(None, None, "nothing is compared, since the results are not up to date")
+        print_difference(compare(project, arguments.revision), arguments.format)
+    return 0

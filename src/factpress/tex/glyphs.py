@@ -1,0 +1,126 @@
+"""Read from one of pdfTeX's pages which characters it shows, and where.
+
+The page's own drawing operators are followed, so text that TikZ or `\\resizebox` has moved is
+found where it is seen. Included graphics are not entered.
+"""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import pikepdf
+
+_OPERATORS = "q Q cm BT Tf Td Tm TJ Tj MP"
+_ASCENT, _DESCENT = 0.78, 0.24  # of the font's size
+_WORD_GAP = 0.15
+
+
+class Glyph(NamedTuple):
+    """A character and its box, in the PDF's coordinates."""
+
+    text: str
+    left: float
+    bottom: float
+    right: float
+    top: float
+
+    @property
+    def height(self) -> float:
+        return self.top - self.bottom
+
+    def shares_line(self, other: Glyph) -> bool:
+        overlap = min(self.top, other.top) - max(self.bottom, other.bottom)
+        return overlap > 0.4 * min(self.height, other.height)
+
+
+@dataclass
+class PageText:
+    glyphs: list[Glyph] = field(default_factory=list)  # the visible ones, as they are drawn
+    points: list[tuple[str, int]] = field(default_factory=list)  # name, and glyphs before it
+
+    @cached_property
+    def spelling(self) -> tuple[str, list[int]]:
+        """The text with spaces between its words, and for each character its glyph's place."""
+        characters, places = [], []
+        for place, glyph in enumerate(self.glyphs):
+            before = self.glyphs[place - 1]
+            apart = abs(glyph.left - before.right) > _WORD_GAP * glyph.height
+            for character in " " * apart + glyph.text:
+                characters.append(character)
+                places.append(place)
+        return "".join(characters), places
+
+
+def read_page(page: pikepdf.Page) -> PageText:
+    found = PageText()
+    left, bottom, right, top = (float(edge) for edge in page.obj.MediaBox.as_list())
+    fonts: dict[str, dict[int, tuple[str, float]]] = {}
+    font: dict[int, tuple[str, float]] = {}
+    size, advance = 0.0, 0.0
+    graphics, line, saved = pikepdf.Matrix(), pikepdf.Matrix(), []
+    instructions: Any = pikepdf.parse_content_stream(page, _OPERATORS)
+    for instruction in instructions:
+        operands = instruction.operands
+        match str(instruction.operator):
+            case "q":
+                saved.append((graphics, font, size))
+            case "Q" if saved:
+                graphics, font, size = saved.pop()
+            case "cm":
+                graphics = pikepdf.Matrix(*map(float, operands)) @ graphics
+            case "BT":
+                line, advance = pikepdf.Matrix(), 0.0
+            case "Tm":
+                line, advance = pikepdf.Matrix(*map(float, operands)), 0.0
+            case "Td":
+                line, advance = pikepdf.Matrix(1, 0, 0, 1, *map(float, operands)) @ line, 0.0
+            case "Tf":
+                if (name := str(operands[0])) not in fonts:
+                    fonts[name] = _characters(page.obj.Resources.Font[name])
+                font, size = fonts[name], float(operands[1])
+            case "MP":
+                found.points.append((str(operands[0])[1:], len(found.glyphs)))
+            case "TJ" | "Tj" as operator:
+                a, b, c, d, e, f = (line @ graphics).shorthand
+                low, high = -_DESCENT * size, _ASCENT * size
+                dx, dy = sorted((c * low, c * high)), sorted((d * low, d * high))
+                for item in operands[0].as_list() if operator == "TJ" else operands:
+                    if not isinstance(item, pikepdf.Object):
+                        advance -= float(item) * size / 1000
+                        continue
+                    for code in bytes(item):
+                        text, width = font.get(code, ("", 0.0))
+                        start, advance = advance, advance + width * size
+                        x0, x1 = (a * start, a * advance) if a > 0 else (a * advance, a * start)
+                        y0, y1 = (b * start, b * advance) if b > 0 else (b * advance, b * start)
+                        x0, y0 = e + x0 + dx[0], f + y0 + dy[0]
+                        x1, y1 = e + x1 + dx[1], f + y1 + dy[1]
+                        # Beamer hides what a slide does not show yet by moving it off the page.
+                        if x1 > left and x0 < right and y1 > bottom and y0 < top:
+                            found.glyphs.append(Glyph(text, x0, y0, x1, y1))
+    return found
+
+
+def _characters(font: Any) -> dict[int, tuple[str, float]]:
+    """Each code's text and its width at size one."""
+    unit = float(font.FontMatrix[0]) if "/FontMatrix" in font else 0.001
+    texts = _to_unicode(font.ToUnicode.read_bytes()) if "/ToUnicode" in font else {}
+    widths = enumerate(font.get("/Widths", []), int(font.get("/FirstChar", 0)))
+    return {
+        code: (unicodedata.normalize("NFKC", texts.get(code, chr(code))), float(width) * unit)
+        for code, width in widths
+    }
+
+
+def _to_unicode(cmap: bytes) -> dict[int, str]:
+    texts = {}
+    entries = cmap.decode("latin-1").rpartition("endcodespacerange")[2]
+    for first, last, target in re.findall(r"^<(\w\w)> (?:<(\w\w)> )?<((?:\w{4})+)>", entries, re.M):
+        for step, code in enumerate(range(int(first, 16), int(last or first, 16) + 1)):
+            data = (int(target, 16) + step).to_bytes(len(target) // 2)
+            texts[code] = data.decode("utf-16-be", "replace")
+    return texts
