@@ -27,7 +27,7 @@ def doit_namespace(build: Build) -> dict[str, Any]:
 def run_doit(namespace: Mapping[str, Any], arguments: Sequence[str]) -> int:
     main = DoitMain(ModuleTaskLoader(dict(namespace)))
     main.BIN_NAME = "factpress"
-    return int(main.run(list(arguments)))
+    return int(main.run(list(arguments)) or 0)  # `clean` gives None
 
 
 def run_tasks(build: Build, tasks: Sequence[str] = ()) -> bool:
