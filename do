@@ -69,6 +69,7 @@ if [ "$installed" != "$wanted" ]; then
     pip=".venv/bin/python -m pip install --quiet --disable-pip-version-check --no-deps"
     $pip --requirement requirements.lock >&2
     $pip --no-build-isolation --editable . >&2
+    .venv/bin/python -m compileall -q src >&2
     printf '%s\n' "$wanted" >.venv/installed
 fi
 

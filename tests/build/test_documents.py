@@ -147,3 +147,13 @@ def test_a_prose_edit_loads_no_data_library(project):
 def test_a_missing_pdflatex_is_explained(project):
     project.document("Text.")
     assert "pdflatex is needed" in project.fail(PATH="")
+
+
+def test_a_document_is_never_built_from_results_that_were_not_checked(project):
+    project.analysis('return {"n": 1 / 0}')
+    project.document(r"\val{trial.n} of 40 patients")
+    printed = project.fail()
+    assert "ZeroDivisionError" in printed
+    assert "paper.tex:4: typed number" in printed, "one run reports all that it can see"
+    assert "unknown key" not in printed
+    assert "cannot be built without analysis:trial" in project.fail("run", "--single", "paper")

@@ -37,7 +37,7 @@ def test_an_error_in_a_frame_names_its_own_line_through_includes_and_loops(proje
         ("a\n−5", "", ["paper.tex:5: Unicode character −"]),
         (r"\BLOCK{if true}", "", ["paper.tex:4: ", "rename the file to end in .tex.j2"]),
         ("", "", ["paper.tex: pdflatex made no pages"]),
-        ("a\n\\char200 b", "", ["paper.tex:5: missing glyph"]),
+        ("a\n\\font\\x=cmr10 \\x\\char200 b", "", ["paper.tex:5: missing glyph"]),
         (r"a\bibliographystyle{plain}\bibliography{gone}\nocite{x}", "", ["paper.tex:4: BibTeX: I couldn't open database file gone.bib"]),
     ],
 )  # fmt: skip

@@ -130,6 +130,7 @@ def test_a_literal_is_refused_however_it_is_dressed(rendered, source):
         (r"\val{trial.years}", "holds several values"),
         (r"\val{trial.name|percent(0)}", "needs a number"),
         (r"\val{trial.n|precent}", "unknown filter 'precent'; did you mean 'percent'?"),
+        (r"\val{trial.years|max}", "write .values()|max or .keys()|max"),
         (r"\val{trial.n / 0}", "division by zero"),
         (r"\val{trial.n +}", "unexpected"),
         (r"\def\x#1{\val{trial.#1}}", "#1 means nothing here"),

@@ -55,7 +55,7 @@ def test_a_figure_is_drawn_for_each_document_and_follows_its_inputs(project):
     assert drawn.read_bytes() != good
 
     (project.root / "scripts/plots.py").unlink()
-    project.build("figure")
+    project.build("analysis")
     assert not drawn.exists()
 
 

@@ -226,8 +226,9 @@ def test_of_two_builds_at_once_one_waits(project):
 
 def test_a_removed_analysis_takes_its_record_with_it(project):
     project.analysis(READ)
+    project.analysis(READ, name="kept")
     project.write("data/results/notes.json", "{}")
     project.build()
     (project.root / "scripts/trial.py").unlink()
     project.build()
-    assert [path.name for path in (project.root / "data/results").iterdir()] == ["notes.json"]
+    assert sorted(os.listdir(project.root / "data/results")) == ["kept.json", "notes.json"]  # noqa: PTH208

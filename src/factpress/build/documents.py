@@ -66,6 +66,17 @@ def withdraw_ledger(project: Project) -> None:
     (project.build / LEDGER_FILE).unlink(missing_ok=True)
 
 
+def mistakes_in_text(
+    project: Project, document: Document, catalogue: Catalogue
+) -> list[Diagnostic]:
+    from factpress.checks import check_text
+    from factpress.render.renderer import render
+    from factpress.results.facts import load_facts
+
+    facts = load_facts(project, catalogue)
+    return check_text(render(project, document, facts), facts)
+
+
 def facts_stamp(project: Project, catalogue: Catalogue) -> str:
     """Changes with anything that a document can print, and with how it would be printed."""
     files = [CONSTANTS_FILE, *(record_file("analysis", name) for name in catalogue.analyses)]

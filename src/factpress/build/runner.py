@@ -54,7 +54,9 @@ class _Reporter(ConsoleReporter):  # type: ignore[misc]
 
     def add_failure(self, task: Any, fail: Any) -> None:
         self.build.listener.ended(task.name)
-        if not isinstance(fail, UnmetDependency):
+        if isinstance(fail, UnmetDependency):
+            self.build.blocked(task.name)
+        else:
             self.failed.append(task.name)
             super().add_failure(task, fail)
 

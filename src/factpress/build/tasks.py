@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cached_property, partial
 from typing import Any
 
@@ -19,8 +19,8 @@ from doit.exceptions import TaskFailed
 from factpress.build import documents
 from factpress.build.listener import Listener
 from factpress.build.lock import build_lock
-from factpress.diagnostics import Diagnostic, Failure, has_errors
-from factpress.results.discover import Job, discover
+from factpress.diagnostics import Diagnostic, Failure, failure, has_errors
+from factpress.results.discover import Catalogue, Job, discover
 from factpress.results.store import Store
 from factpress.settings import Document, Project
 from factpress.sources.fetch import Fetcher
@@ -42,6 +42,7 @@ class Build:
         self.catalogue = discover(project)
         self.diagnostics: list[Diagnostic] = []
         self._held = ExitStack()
+        self._unsettled = {job.task for job in self.catalogue.jobs}
 
     @cached_property
     def store(self) -> Store:
@@ -104,6 +105,12 @@ class Build:
         self.diagnostics += fresh
         self.listener.found(fresh)
 
+    def blocked(self, task: str) -> None:
+        """A task will not run, because another failed. A document's text can still be checked."""
+        if document := self.project.documents.get(task):
+            with suppress(Failure):  # what stopped the other task may stop this too
+                self.report(documents.mistakes_in_text(self.project, document, self.catalogue))
+
     def _guarded(self, is_current: Callable[[Any], bool], subject: Any) -> bool:
         try:
             return is_current(subject)
@@ -111,19 +118,29 @@ class Build:
             return False  # the action meets the same mistake, and reports it
 
     def _job_is_current(self, job: Job) -> bool:
-        return self.store.is_current(job)
+        if current := self.store.is_current(job):
+            self._unsettled.discard(job.task)
+        return current
 
     def _refresh(self, job: Job) -> list[Diagnostic]:
         self.store.refresh(job)
+        self._unsettled.discard(job.task)
         return []
 
+    def _settled_catalogue(self) -> Catalogue:
+        """doit can be told to skip a task's dependencies, which would print old results."""
+        if self._unsettled:
+            skipped = ", ".join(sorted(self._unsettled))
+            raise failure(None, None, f"a document cannot be built without {skipped}")
+        return self.store.catalogue
+
     def _document_is_current(self, document: Document) -> bool:
-        warnings = documents.current_warnings(self.project, document, self.store.catalogue)
+        warnings = documents.current_warnings(self.project, document, self._settled_catalogue())
         self.report(warnings or [])
         return warnings is not None
 
     def _publish(self, document: Document) -> list[Diagnostic]:
-        return documents.publish(self.project, document, self.store.catalogue)
+        return documents.publish(self.project, document, self._settled_catalogue())
 
     def _clean(self, document: Document) -> None:
         with build_lock(self.project, self.listener.waiting):

@@ -15,9 +15,12 @@ def check_sources(rendering: Rendering, facts: Facts) -> list[Diagnostic]:
 
     A check reads files through `rendering.reader`, which makes them inputs of the build.
     """
+    return [*rendering.diagnostics, *check_claims(rendering), *check_text(rendering, facts)]
+
+
+def check_text(rendering: Rendering, facts: Facts) -> list[Diagnostic]:
+    """The mistakes that are mistakes whatever the results turn out to be."""
     return [
-        *rendering.diagnostics,
         *check_typed(find_in(rendering), rendering.reader, facts),
-        *check_claims(rendering),
         *check_bibliography(rendering, facts),
     ]

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from factpress.checks.bibliography import unknown_citation
-from factpress.diagnostics import Diagnostic, did_you_mean
+from factpress.diagnostics import Diagnostic, Failure, did_you_mean
 from factpress.files import read_text, toml_line
 from factpress.render.bibliography import document_blocks
+from factpress.render.package import PRELUDE
 from factpress.render.rendering import Rendering
 from factpress.render.stage import Stage
 from factpress.settings import SETTINGS_FILE
 from factpress.tex.log import Message, place_message
-from factpress.tex.passes import Compiled
+from factpress.tex.passes import Compiled, compile_stage
 from factpress.tex.workspace import Workspace
 
 TOLERANCE = 1.0  # points of overflow that nobody would see
@@ -24,17 +26,21 @@ _UNDEFINED = re.compile(
     r"(Reference|Hyper reference|Citation) [`'](.*?)' (?:on page \S+ )?undefined"
 )
 _OVERFULL = re.compile(r"Overfull \\([hv])box \(([\d.]+)pt")
-_MISSING_GLYPH = re.compile(r"Missing character: There is no (.+) in font (?!nullfont)(.+?)!")
+_MISSING_GLYPH = re.compile(r"Missing character: There is no (.+) in font (?!nullfont)([^!\n]+)!?")
 
 
 def check_pages(
     rendering: Rendering, stage: Stage, workspace: Workspace, compiled: Compiled
 ) -> list[Diagnostic]:
+    warnings = compiled.log.warnings
+    glyphs = [message for message in warnings if _MISSING_GLYPH.match(message.text)]
     found = [
         diagnostic
-        for message in compiled.log.warnings
+        for message in warnings
         if (diagnostic := _judge(message, rendering, stage, workspace, compiled.log.is_beamer))
     ]
+    if glyphs:
+        found.append(_missing_glyphs(glyphs, stage, workspace))
     for message in compiled.log.unevaluated:
         place = place_message(message, workspace, stage)
         hint = "write the command out, with its braces, in a file that a plain \\input loads"
@@ -60,12 +66,31 @@ def _judge(
         if is_beamer:
             return Diagnostic(*place(), f"the slide overflows: {excess}", "cut before you shrink")
         return Diagnostic(*place(), f"text runs into the margin: {excess}", warning=True)
-    if glyph := _MISSING_GLYPH.match(message.text):
-        text = f"missing glyph: the font {glyph[2]} has no {glyph[1]}, so nothing is printed"
-        return Diagnostic(*place(), text, "use a font or a command that has it")
     if re.search("Float too large|multiply defined", message.text):
         text = re.sub(r"^.*Warning: | on input line \d+|\.$", "", message.text)
         return Diagnostic(*place(), text, warning=True)
+    return None
+
+
+def _missing_glyphs(warnings: list[Message], stage: Stage, workspace: Workspace) -> Diagnostic:
+    lost = dict.fromkeys(_MISSING_GLYPH.sub(r"the font \2 has no \1", w.text) for w in warnings)
+    place = _place_of_missing_glyph(stage, workspace) or place_message(
+        warnings[0], workspace, stage
+    )
+    message = f"missing glyph, so nothing is printed: {'; '.join(lost)}"
+    return Diagnostic(*place, message, "use a font or a command that has it")
+
+
+def _place_of_missing_glyph(stage: Stage, workspace: Workspace) -> tuple[str, int] | None:
+    """The warning has no line. As an error it has one, but TikZ trips that in sound documents."""
+    prelude = stage.generated[PRELUDE] + r"\AtBeginDocument{\tracinglostchars=3 }"
+    strict = replace(stage, generated=stage.generated | {PRELUDE: prelude})
+    try:
+        compile_stage(replace(workspace, home=workspace.home / "glyphs"), strict)
+    except Failure as failed:
+        error = failed.diagnostics[0]
+        if error.file and error.line and _MISSING_GLYPH.match(error.message):
+            return error.file, error.line
     return None
 
 

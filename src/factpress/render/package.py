@@ -8,6 +8,7 @@ from factpress.settings import Project
 from factpress.values.escape import escape
 
 LATEX = Path(__file__).parent / "latex"
+PRELUDE = "factpress-prelude.tex"
 
 
 def support(project: Project) -> str:
@@ -27,4 +28,4 @@ def package_files(project: Project) -> dict[str, str]:
     """factpress.sty as a build sees it, and what is read before the main file."""
     package = with_command_names(project, (LATEX / "factpress.sty").read_text(encoding="utf-8"))
     prelude = (LATEX / "prelude.tex").read_text(encoding="utf-8")
-    return {"factpress.sty": package, "factpress-prelude.tex": prelude + support(project)}
+    return {"factpress.sty": package, PRELUDE: prelude + support(project)}

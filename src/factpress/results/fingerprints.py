@@ -8,7 +8,7 @@ from typing import Any
 
 from factpress.files import digest, file_sha256
 from factpress.results.modules import summarise
-from factpress.results.record import parse_record, record_file
+from factpress.results.record import RESULTS_FOLDER, parse_record, record_file
 from factpress.settings import Project
 from factpress.sources.constants import load_constants
 from factpress.sources.pins import load_pins, matching
@@ -16,7 +16,8 @@ from factpress.sources.pins import load_pins, matching
 PATH_KINDS = ("files", "folders", "exists")
 
 # Left in folders by Python, editors and file managers, and not in a co-author's clone.
-_LITTER = {"__pycache__", ".DS_Store", "Thumbs.db", ".ipynb_checkpoints"}
+_LITTER = {"__pycache__", ".DS_Store", "Thumbs.db", ".ipynb_checkpoints", ".git", ".venv"}
+_GENERATED = {"build", "figures", RESULTS_FOLDER}
 
 DESCRIPTIONS = {
     "code": "{}",
@@ -47,7 +48,8 @@ def fingerprint(project: Project, kind: str, name: str) -> Any:
         case "folders":
             if not path.is_dir():
                 return None
-            return digest(sorted({entry.name for entry in os.scandir(path)} - _LITTER))
+            names = {entry.name for entry in os.scandir(path)} - _LITTER
+            return digest(sorted(n for n in names if Path(name, n).as_posix() not in _GENERATED))
         case "sources":
             pin = load_pins(project.root).get(name)
             return pin and pin.sha256

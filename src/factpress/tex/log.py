@@ -80,7 +80,8 @@ def _error(error: re.Match[str], lines: list[str], place: int, open_file: str) -
     text = _with_continuation(lines, place)[error.start("message") :]
     number = next(filter(None, (re.match(r"l\.(\d+)", line) for line in following)), None)
     line = error["line"] or (number and number[1])
-    context = next((line for line in following if line.strip()), "")
+    # TeX shows what it was reading, innermost first. A heading alone says nothing.
+    context = next((line for line in following if re.match(r"(?!<[^>]*> *$)\S", line)), "")
     return Message(text, error["file"] or open_file, int(line) if line else None, context.strip())
 
 

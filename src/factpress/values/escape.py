@@ -39,7 +39,7 @@ _OURS = {
 
 # pylatexenc knows many more, but those need packages that a document may not have loaded.
 _WITHOUT_PACKAGES = re.compile(
-    "(?![ĦħĸĿŀŉŦŧſ΢])[¡-žΑ-Ωα-ωϕϵ‐–—‘’‚“”„†‡•…‰′‹›€™ℓ←↑→↓↔⇒⇔∂∅∈∑√∞∩∪∼≈≠≡≤≥≪≫⊂⊆⋅]"
+    "(?![ĦħĸĿŀŉŦŧſ΢])[¡-žΑ-Ωα-ωϕϵ‐–—‘’‚“”„†‡•…‰′‹›€™ℓ←↑→↓↔⇒⇔∂∈∑√∞∩∪∼≈≠≡≤≥≪≫⊂⊆⋅]"
 )
 _NEEDS_WORK = re.compile(r"""[^ !'()+,\-./0-9:;=?@A-Za-z]|(?<=([-,']))\1""")
 

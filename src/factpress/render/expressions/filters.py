@@ -115,6 +115,11 @@ def _computing(function: Function, prepare: Function = comparable) -> Function:
     return apply
 
 
+def _is_mapping(value: Any) -> bool:
+    """Jinja would take its labels, and the latest year is easily mistaken for the largest value."""
+    return isinstance(value, Traced) and type(value.content) is dict
+
+
 def _rearranging(name: str) -> Function:
     """One of Jinja's filters that picks or orders items. Each item keeps its own trace."""
     function: Any = JINJA_FILTERS[name]
@@ -123,6 +128,8 @@ def _rearranging(name: str) -> Function:
     @functools.wraps(function)
     def apply(*arguments: Any, **options: Any) -> Any:
         value = defined(arguments[subject])
+        if name in ("min", "max", "select", "reject") and _is_mapping(value):
+            raise TypeError(f"write .values()|{name} or .keys()|{name}, to say which you mean")
         outcome = function(*arguments, **options)
         if name in ("first", "last", "min", "max"):
             return outcome
