@@ -146,6 +146,7 @@ def test_a_literal_is_refused_however_it_is_dressed(rendered, source):
         (r"\BLOCK{for x in trial.gone}\BLOCK{endfor}", "unknown key 'trial.gone'"),
         (r"\BLOCK{if trial.n}" + "\ntext\n", "endif"),
         (r"\BLOCK{include 'gone.tex'}", "no file 'gone.tex'"),
+        (r"\BLOCK{print trial.n}", "cannot print"),
         (r"\newcommand{\val}[1]{#1}", 'set commands = { val = "factval" }'),
     ],
 )

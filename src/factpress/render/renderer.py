@@ -130,6 +130,8 @@ class _Renderer(BaseLoader):
         source, line, argument = text[token.start : token.end], token.line, token.argument
         match token.kind:
             case "block":
+                if re.match(r"\s*print\b", statement(token)):  # its output would vanish unseen
+                    self.report(file, line, "\\BLOCK cannot print", "write \\val{...}")
                 return f"{{% {statement(token)} %}}"
             case "val" | "holds":
                 use = Use(token.kind, file, line, token.start, " ".join(argument.split()))
