@@ -1,5 +1,8 @@
 """The engine's tasks, and those for working on this repository."""
 
+import io
+import subprocess
+
 from doit.tools import Interactive
 
 from factpress.dodo import DOIT_CONFIG, task_factpress  # noqa: F401
@@ -14,3 +17,22 @@ def task_lint():
     """Check style, types and the order of imports"""
     commands = ["ruff check", "ruff format --check", "mypy", "lint-imports"]
     return {"actions": [Interactive(command) for command in commands]}
+
+
+def task_picture():
+    """Draw docs/slides.png, the README's picture of a few slides"""
+
+    def draw(pages=(1, 9, 16, 26, 27, 38), columns=3, width=480, height=270, gap=8):
+        from PIL import Image
+
+        size = columns * (width + gap) + gap, len(pages) // columns * (height + gap) + gap
+        sheet = Image.new("RGB", size, "#D5D9DD")
+        for place, page in enumerate(pages):
+            command = f"pdftoppm -f {page} -l {page} -scale-to {3 * width} build/slides.pdf"
+            slide = Image.open(io.BytesIO(subprocess.check_output(command.split())))
+            row, column = divmod(place, columns)
+            corner = gap + column * (width + gap), gap + row * (height + gap)
+            sheet.paste(slide.resize((width, height), Image.Resampling.LANCZOS), corner)
+        sheet.quantize().save("docs/slides.png", optimize=True)
+
+    return {"actions": [draw], "task_dep": ["slides"]}

@@ -46,9 +46,9 @@ def lifecycle_curves(lifecycles: Any) -> Figure:
         change = show(declines.Raw_last[name], "percent(0)")
         label(ax, change, (last, row), BLUE, (62, 0), ha="right")
     name_rows(ax, declines.index)
-    label(ax, "peak", (last, -0.9), GREY, (30, 0), ha="right")
-    label(ax, "since", (last, -0.9), BLUE, (62, 0), ha="right")
-    label(ax, "Citations a year, scaled to each peak", (counts.index[0], -0.9), offset=(0, 1))
+    label(ax, "peak", (last, -1), GREY, (30, 0), ha="right")
+    label(ax, "since", (last, -1), BLUE, (62, 0), ha="right")
+    label(ax, "Citations a year, scaled to each peak", (counts.index[0], -1))
     ax.margins(x=0)
     mark_years(ax)
     return fig
