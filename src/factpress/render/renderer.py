@@ -19,8 +19,9 @@ from factpress.render.expressions.sandbox import MARK, Sandbox
 from factpress.render.expressions.traced import Origins, consulted, origins_of, plain
 from factpress.render.limits import LimitExceeded
 from factpress.render.rendering import Piece, Reader, Rendering, Use
-from factpress.render.scan import Token
+from factpress.render.scan import Token, scan
 from factpress.render.skeleton import statement, tokens_of
+from factpress.render.styles import local_styles
 from factpress.results.facts import Facts
 from factpress.settings import Document, Project
 
@@ -75,6 +76,7 @@ class _Renderer(BaseLoader):
                     enter = self.keep(Piece("enter", "", file, 1, name=name))
                     output += enter + self.output_of(file) + self.keep(Piece("leave", "", file, 1))
             self.assemble(output)
+            self.check_styles()
         except Failure as failed:
             self.rendering.diagnostics += failed.diagnostics
             self.rendering.complete = False
@@ -159,14 +161,23 @@ class _Renderer(BaseLoader):
             case "malformed":
                 self.stop(file, line, f"\\{argument} lacks an argument or a closing brace")
             case "redefined":
-                ours = next(
-                    (k for k, name in self.project.commands.items() if name == argument), ""
-                )
-                setting = f'commands = {{ {ours} = "fact{ours}" }}'
-                hint = f"rename factpress's: set {setting} under [tool.factpress]" * bool(ours)
-                if ours or file.endswith(".j2"):
-                    self.stop(file, line, f"the document defines its own \\{argument}", hint)
+                self.name_clash(file, token)
         return self.keep(Piece("text", source, file, line), None, reference)
+
+    def name_clash(self, file: str, token: Token) -> None:
+        ours = next((k for k, name in self.project.commands.items() if name == token.argument), "")
+        setting = f'commands = {{ {ours} = "fact{ours}" }}'
+        hint = f"rename factpress's: set {setting} under [tool.factpress]" * bool(ours)
+        if ours or file.endswith(".j2"):
+            self.stop(file, token.line, f"the document defines its own \\{token.argument}", hint)
+
+    def check_styles(self) -> None:
+        """An author's `\\val` in a class or style would otherwise be taken for ours."""
+        for file, text in local_styles(self.rendering).items():
+            if any(f"\\{name}" in text for name in self.project.commands.values()):
+                for token in scan(text, self.project.commands):
+                    if token.kind == "redefined":
+                        self.name_clash(file, token)
 
     def translate_expression(self, reference: str, use: Use, source: str, in_math: bool) -> str:
         try:

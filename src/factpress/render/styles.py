@@ -23,6 +23,8 @@ def local_styles(rendering: Rendering) -> dict[str, str]:
             prefix = "beamer" + command.removeprefix("use") if command.endswith("theme") else ""
             ending = ".cls" if command.lower().endswith("class") else ".sty"
             for name in names.split(","):
+                if name.strip() == "factpress":  # a build never reads an exported copy
+                    continue
                 file = rendering.reader.find(rendering.document, prefix + name.strip(), (ending,))
                 if file and file not in styles:
                     styles[file] = rendering.reader.text(file) or ""

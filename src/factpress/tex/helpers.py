@@ -84,9 +84,9 @@ def _bibtex_failure(workspace: Workspace, stage: Stage, printed: str) -> Failure
 
 
 def _biber(workspace: Workspace, stage: Stage, output: Path) -> None:
-    source, target = workspace.argument(workspace.source), workspace.argument(output)
-    command = ["biber", "--input-directory", source, "--output-directory", target]
-    code, printed = workspace.run([*command, str(output / f"{stage.job}.bcf")], output)
+    # It writes beside the control file.
+    paths = map(workspace.argument, (workspace.source, output / f"{stage.job}.bcf"))
+    code, printed = workspace.run(["biber", "--input-directory", *paths], output)
     if code:
         errors = "\n".join(re.findall(r"^ERROR - (.*)", printed, re.M)) or printed[-600:]
         raise failure(workspace.document.main, None, f"biber: {errors}")
