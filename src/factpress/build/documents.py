@@ -37,17 +37,19 @@ def current_warnings(
 
 def publish(project: Project, document: Document, catalogue: Catalogue) -> list[Diagnostic]:
     """Build a document. After any error the last good PDF stays as it is."""
-    from factpress.build.attempts import keep_attempt
-    from factpress.build.typeset import typeset
-    from factpress.results.facts import load_facts
+    from factpress.tex.waiting import WaitingRoom
     from factpress.tex.workspace import Workspace
 
     workspace = Workspace(project, document, home(project, document))
     (workspace.home / "published.json").unlink(missing_ok=True)
-    stamp = facts_stamp(
-        project, catalogue
-    )  # before reading, so that a change meanwhile is not missed
-    result = typeset(workspace, load_facts(project, catalogue))
+    stamp = facts_stamp(project, catalogue)  # first, so that a change meanwhile is not missed
+    with WaitingRoom(workspace) as room:
+        room.fill(1)  # TeX loads the last build's preamble while Python loads Jinja and renders
+        from factpress.build.attempts import keep_attempt
+        from factpress.build.typeset import typeset
+        from factpress.results.facts import load_facts
+
+        result = typeset(workspace, load_facts(project, catalogue), room=room)
     withdraw_ledger(project)
     sound = not has_errors(result.diagnostics)
     keep_attempt(workspace.home, result, stamp, published=sound)

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
+from importlib import import_module
 from pathlib import Path
 
 from factpress.checks import check_sources
@@ -16,6 +19,7 @@ from factpress.render.scan import scan
 from factpress.render.stage import Decoration, Stage, stage
 from factpress.results.facts import Facts
 from factpress.tex.passes import Compiled, TexError, compile_stage
+from factpress.tex.waiting import WaitingRoom, with_pause
 from factpress.tex.workspace import Workspace
 
 _MOST_ROUNDS = 8
@@ -35,7 +39,14 @@ def page_marks(place: int, use: Use) -> tuple[str, str]:
     return "", "" if use.raw else rf"\factpressmark{{{place}}}"
 
 
-def typeset(workspace: Workspace, facts: Facts, decorate: Decoration = page_marks) -> Typeset:
+def typeset(
+    workspace: Workspace,
+    facts: Facts,
+    decorate: Decoration = page_marks,
+    *,
+    amend: Callable[[Stage], Stage] = with_pause,
+    room: WaitingRoom | None = None,
+) -> Typeset:
     """Render, check and compile. Every mistake that can be seen is in the result."""
     # TeX may load files that no scan can foresee, as through an author's macro. They are staged
     # too once it has, and remembered so that the next build takes a single round.
@@ -46,8 +57,10 @@ def typeset(workspace: Workspace, facts: Facts, decorate: Decoration = page_mark
             memory.unlink(missing_ok=True)
             return Typeset(rendering, in_order(check_sources(rendering, facts)))
         staged, compiled = None, None
+        checked = cache(partial(_check_while_tex_runs, rendering, facts))
+        run = partial(compile_stage, workspace, room=room, meanwhile=checked)
         try:
-            staged, compiled = _compile(workspace, rendering, decorate)
+            staged, compiled = _compile(run, amend(stage(rendering, decorate)), rendering)
             read, found = compiled.read, check_pages(rendering, staged, workspace, compiled)
         except Failure as failed:
             read, found = getattr(failed, "read", []), list(failed.diagnostics)
@@ -56,7 +69,7 @@ def typeset(workspace: Workspace, facts: Facts, decorate: Decoration = page_mark
         if loaded == also:
             break
         write_atomically(memory, json.dumps({"also": (also := loaded)}))
-    diagnostics = in_order(check_sources(rendering, facts) + found)
+    diagnostics = in_order(checked() + found)
     return Typeset(rendering, diagnostics, staged, compiled)
 
 
@@ -65,20 +78,26 @@ def loaded_by_macros(home: Path) -> list[str]:
     return list(read_state(home / _MEMORY).get("also", []))
 
 
+def _check_while_tex_runs(rendering: Rendering, facts: Facts) -> list[Diagnostic]:
+    import_module("pikepdf")  # the checks of the pages need it next
+    return check_sources(rendering, facts)
+
+
 def _compile(
-    workspace: Workspace, rendering: Rendering, decorate: Decoration
+    run: Callable[..., Compiled], decorated: Stage, rendering: Rendering
 ) -> tuple[Stage, Compiled]:
     """An error is the author's only if it remains without our marks and old auxiliary files."""
-    decorated = stage(rendering, decorate)
     try:
-        return decorated, compile_stage(workspace, decorated)
-    except TexError:
-        bare = stage(rendering)
-    compile_stage(workspace, bare, afresh=True)
+        return decorated, run(decorated)
+    except TexError as error:
+        if error.is_certain:
+            raise
+    bare = stage(rendering)
+    run(bare, afresh=True)
     try:
-        return decorated, compile_stage(workspace, decorated)
+        return decorated, run(decorated)
     except TexError:
-        return bare, compile_stage(workspace, bare)
+        return bare, run(bare)
 
 
 def _loaded_unseen(workspace: Workspace, read: list[Path], also: list[str]) -> list[str]:

@@ -12,6 +12,7 @@ from factpress.render.frames import find_frames
 from factpress.render.mapped import MappedText, Place
 from factpress.render.package import package_files
 from factpress.render.rendering import Piece, Rendering, Use
+from factpress.settings import Document
 
 # LaTeX to put before and after a use, given its place in `Rendering.uses`.
 Decoration = Callable[[int, Use], tuple[str, str]]
@@ -46,11 +47,15 @@ def undecorated(place: int, use: Use) -> tuple[str, str]:
     return "", ""
 
 
+def job_name(document: Document) -> str:
+    stem = Path(document.main).name.removesuffix(".j2").removesuffix(".tex")
+    return stem if re.fullmatch(r"[A-Za-z0-9_-]+", stem) else "document"
+
+
 def stage(
     rendering: Rendering, decorate: Decoration = undecorated, *, frames_apart: bool = True
 ) -> Stage:
-    stem = Path(rendering.document.main).name.removesuffix(".j2").removesuffix(".tex")
-    job = stem if re.fullmatch(r"[A-Za-z0-9_-]+", stem) else "document"
+    job = job_name(rendering.document)
     staged = Stage(job, generated=package_files(rendering.reader.project))
     bibliographies = _stage_bibliographies(staged, rendering)
     opened: list[tuple[Piece | None, list[Piece]]] = [(None, [])]

@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from factpress.diagnostics import Failure, failure
 from factpress.files import digest, file_sha256, read_text, write_atomically
 from factpress.render.stage import Stage
 from factpress.tex.workspace import Workspace
+
+_FORESEEN = re.compile(
+    r"\\(input|include|bibliography(?:style)?|(?:no)?[Cc]ite[a-z]*)\*?(?:\[[^]]*\])*\{([^{}\\#\0]+)\}"
+)
 
 
 def run_helpers(workspace: Workspace, stage: Stage, output: Path) -> list[Path]:
@@ -39,6 +44,29 @@ def run_helpers(workspace: Workspace, stage: Stage, output: Path) -> list[Path]:
             workspace.run(command, output, openout_any="a")
         write_atomically(stamp_file, stamp)
     return read
+
+
+def foresee_bibliography(workspace: Workspace, stage: Stage, output: Path) -> None:
+    """Run BibTeX on the citations in sight, which saves a first build one pass.
+
+    A wrong guess costs that pass and no more: BibTeX runs again on what TeX asks for.
+    """
+    request = _foreseen_request(stage, f"{stage.job}.tex")
+    if "\\bibdata" in request and "\\bibstyle" in request:
+        with suppress(Failure):
+            _bibtex(workspace, stage, output, request)
+
+
+def _foreseen_request(stage: Stage, name: str) -> str:
+    lines = []
+    for command, argument in _FORESEEN.findall(stage.files[name].code):
+        if command in ("input", "include"):
+            inner = f"{argument.removesuffix('.tex')}.tex"
+            lines.append(_foreseen_request(stage, inner) if inner in stage.files else "")
+        else:
+            asked = {"bibliography": "bibdata", "bibliographystyle": "bibstyle"}.get(command)
+            lines.append(f"\\{asked or 'citation'}{{{''.join(argument.split())}}}\n")
+    return "".join(lines)
 
 
 def _bibtex_request(output: Path, name: str) -> str:

@@ -6,16 +6,26 @@ import calendar
 import os
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import cast
 
 from factpress.diagnostics import Failure, failure
 from factpress.files import write_atomically
 from factpress.settings import Document, Project
 
 _DEBIAN = "texlive-latex-recommended texlive-pictures lmodern"
+_GLANCE = 0.01  # seconds between looks at `give_way`
+
+Process = subprocess.Popen[bytes]
+
+
+class GaveWay(Exception):
+    """A program was stopped, because its outcome is no longer wanted."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +35,8 @@ class Workspace:
     project: Project
     document: Document
     home: Path
+    synctex: bool = False
+    give_way: threading.Event = field(default_factory=threading.Event, compare=False)
 
     @property
     def folder(self) -> Path:
@@ -75,33 +87,51 @@ class Workspace:
 
     def run(self, command: Sequence[str], output: Path, **environment: str) -> tuple[int, str]:
         """A program's exit code and what it printed."""
-        limit = self.project.time_limit
+        return self.finish(self.start(command, output, **environment))
+
+    def start(self, command: Sequence[str], output: Path, **environment: str) -> Process:
         try:
             process = subprocess.Popen(
                 command,
                 cwd=self.folder,
                 env=self.environment(output) | environment,
-                stdin=subprocess.DEVNULL,
+                stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
             )
         except FileNotFoundError:
             raise _not_installed(command[0]) from None
-        with process:
-            if sys.platform == "linux":  # so that it also stops if this process is killed
-                import resource
+        if sys.platform == "linux":  # so that it also stops if this process is killed
+            import resource
 
-                with suppress(OSError):
-                    resource.prlimit(process.pid, resource.RLIMIT_CPU, (int(limit) + 2,) * 2)
-            try:
-                printed, _ = process.communicate(timeout=limit)
-            except subprocess.TimeoutExpired:
-                message = f"{command[0]} was stopped at the time limit of {limit:g} s"
-                hint = "look for a macro that calls itself, or raise `time-limit` in the settings"
-                raise failure(self.document.main, None, message, hint) from None
-            finally:
-                process.kill()
-        return process.returncode, printed.decode("utf-8", "replace")
+            with suppress(OSError):
+                limit = int(self.project.time_limit) + 2
+                resource.prlimit(process.pid, resource.RLIMIT_CPU, (limit, limit))
+        return process
+
+    def finish(self, process: Process, meanwhile: Callable[[], object] = tuple) -> tuple[int, str]:
+        """Wait for a program to end, after doing `meanwhile`. It is killed if that goes wrong."""
+        limit = self.project.time_limit
+        try:
+            meanwhile()
+            deadline = time.monotonic() + limit
+            while time.monotonic() < deadline:
+                if self.give_way.is_set():
+                    raise GaveWay
+                with suppress(subprocess.TimeoutExpired):
+                    printed, _ = process.communicate(timeout=_GLANCE)
+                    return process.returncode, printed.decode("utf-8", "replace")
+        finally:
+            stop(process)
+        program = cast("list[str]", process.args)[0]
+        message = f"{program} was stopped at the time limit of {limit:g} s"
+        hint = "look for a macro that calls itself, or raise `time-limit` in the settings"
+        raise failure(self.document.main, None, message, hint)
+
+
+def stop(process: Process) -> None:
+    with suppress(OSError), process:  # which closes its pipes, and waits
+        process.kill()
 
 
 def _not_installed(program: str) -> Failure:
