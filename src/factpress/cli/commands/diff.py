@@ -13,7 +13,7 @@ from factpress.cli.differences import FORMATS, print_difference
 from factpress.cli.printing import Console
 from factpress.diagnostics import failure
 from factpress.results.history import find_commit
-from factpress.settings import load_project
+from factpress.settings import Project, load_project
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,22 +22,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--format", choices=FORMATS, default="text", help="default: text")
 
 
-class _Console(Console):
+class FailureConsole(Console):
     failed: frozenset[str] = frozenset()
 
     def finished(self, *, ran: list[str], failed: list[str], without_data: list[str]) -> None:
         self.failed = frozenset(failed)
         super().finished(ran=ran, failed=failed, without_data=without_data)
 
+    def require_results(self, project: Project, built: bool) -> None:
+        """A document may fail, as with a false claim. The results may not."""
+        if not built and not (self.failed and self.failed <= project.documents.keys()):
+            raise failure(None, None, "nothing is compared, since the results are not up to date")
+
 
 def run(arguments: argparse.Namespace) -> int:
-    project, console = load_project(), _Console(to_stderr=True)
+    project, console = load_project(), FailureConsole(to_stderr=True)
     os.chdir(project.root)
     find_commit(project.root, arguments.revision)  # before a build that may be long
     with build_lock(project, console.waiting):
-        built = run_tasks(Build(project, console))
-        # A document may fail, as with a false claim. The results may not.
-        if not built and not (console.failed and console.failed <= project.documents.keys()):
-            raise failure(None, None, "nothing is compared, since the results are not up to date")
+        console.require_results(project, run_tasks(Build(project, console)))
         print_difference(compare(project, arguments.revision), arguments.format)
     return 0

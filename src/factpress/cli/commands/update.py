@@ -6,11 +6,16 @@ import argparse
 import os
 import sys
 import time
+from dataclasses import replace
 
+from factpress.audit.diff import compare
+from factpress.build.lock import build_lock
 from factpress.build.runner import run_tasks
 from factpress.build.tasks import Build
-from factpress.cli.printing import Console
-from factpress.diagnostics import failure
+from factpress.cli.commands.diff import FailureConsole
+from factpress.cli.differences import print_difference
+from factpress.cli.printing import print_diagnostics
+from factpress.diagnostics import Failure, failure
 from factpress.settings import load_project
 from factpress.update.refresh import refresh
 from factpress.update.undo import undo
@@ -25,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--force", action="store_true", help="accept empty or shrunken data")
 
 
-class _Console(Console):
+class _Console(FailureConsole):
     _last_progress = 0.0
 
     def progress(self, line: str) -> None:
@@ -56,7 +61,13 @@ def run(arguments: argparse.Namespace) -> int:
         console.say(f"Pinned {path}")
     if not pinned:
         console.say("The fresh data is what was pinned already.")
-    built = run_tasks(Build(project, console))
+    with build_lock(project, console.waiting):
+        built = run_tasks(Build(project, console))
+        try:
+            console.require_results(project, built)
+            print_difference(compare(project), "text")
+        except Failure as error:  # as without git: the update itself has still worked
+            print_diagnostics(replace(found, warning=True) for found in error.diagnostics)
     if pinned and not built:
         message = "The fresh data is pinned, but the build fails, so the last good PDFs stay."
         raise failure(
