@@ -6,7 +6,7 @@ import re
 from typing import TYPE_CHECKING
 
 from factpress.checks.typed import vocabulary
-from factpress.checks.typed.markup import Argument
+from factpress.checks.typed.markup import Argument, Markup
 from factpress.checks.typed.page import DATA, PROSE
 
 if TYPE_CHECKING:
@@ -30,6 +30,12 @@ _NODE_TEXT = re.compile(r"node\b[^;]{0,300}?[])\s]\{([^;]{0,300})\}")
 def is_path(reader: Reader, name: str, position: int) -> bool:
     """Whether a command that has the name of a TikZ path is one; `\\fill` is also a length."""
     return name in ("tikz", "node") or bool(_PATH_START.match(reader.text, position))
+
+
+def is_wordy(markup: Markup, argument: Argument) -> bool:
+    """Whether an argument of unknown use reads like text, and not like code or coordinates."""
+    content = markup.content(argument)
+    return bool(_WORDY.search(content)) and not _CODE_LIKE.search(content)
 
 
 def read_statement(reader: Reader, name: str, start: int, end: int, limit: int) -> int:
@@ -99,13 +105,12 @@ def _read_arguments(reader: Reader, command: str, position: int, limit: int) -> 
     if (signature := reader.signature(command)) is not None:
         return reader.arguments(signature, position, limit, PROSE)
     for argument in reader.markup.adjacent_arguments(position, limit):
-        content = reader.markup.content(argument)
         if argument.optional:
             read_options(reader, argument)
-        elif _CODE_LIKE.search(content):
-            break
-        elif _WORDY.search(content):
+        elif is_wordy(reader.markup, argument):
             reader.show(argument.start, argument.end)
+        elif _CODE_LIKE.search(reader.markup.content(argument)):
+            break
         position = argument.end + 1
     return position
 

@@ -31,6 +31,9 @@ _IS_LENGTH = re.compile(_LENGTH)
 _NOT_TEXT = re.compile(rf"\s*(?:-?[\d.]+ ?(?:{_LENGTH})\s*$|[a-z][a-z -]{{2,}}=[^=]*(?:,|$))")
 _POINTS = re.compile(r"(?:\([^(),\s]{1,20},[^()\s]{1,20}\))+")  # as in \put(1,2)
 _BARE_SIZE = re.compile(r"\{[\d.]+\}")
+_STORES = re.compile(
+    rf"{_DEFINITION.pattern}[^{{}}]{{0,40}}(?:\{{\\[\w@]+\}})?\{{[^{{}}]{{0,80}}#\d"
+)
 _SCRIPT = re.compile(r"\s*(?:\\[A-Za-z]+|[^\s{}$\\])?")
 _END_OF_FALSE = re.compile(r"\\(?:fi|else)(?![A-Za-z])|\Z")
 
@@ -152,7 +155,7 @@ class Reader:
                 break
             if not argument.optional:
                 letter, letters = letters[0], letters[1:]
-                if letter != "h":
+                if letter != "h" and (letter != "w" or drawings.is_wordy(self.markup, argument)):
                     inner = {"t": PROSE, "d": DATA}.get(letter, mode)
                     self.show(argument.start, argument.end, inner)
                 if not letters:
@@ -235,10 +238,11 @@ class Reader:
         if not vocabulary.SETTING_MACRO.search(name):
             if not _NOT_TEXT.match(self.markup.content(body)):
                 self.show(body.start, body.end)
-            letters = "".join(self.shown_parameters.get(str(n + 1), "h") for n in range(count))
+            letters = "".join(self.shown_parameters.get(str(n + 1), "w") for n in range(count))
             if len(options) > 1:
-                letters = ("" if letters[:1] == "h" else "o") + letters[1:]
-            if count:
+                letters = ("" if letters[:1] == "w" else "o") + letters[1:]
+            # A macro that stores an argument may print it later, so nothing is learnt of it.
+            if count and not _STORES.search(self.markup.content(body, 2000)):
                 self.macros[f"begin {name}" if "environment" in definer else name] = letters
         self.shown_parameters = outer | self.shown_parameters if self.depth > 1 else {}
         return body.end + 1

@@ -1,8 +1,9 @@
 """What LaTeX's commands and environments do with their arguments.
 
 A signature has a letter for each argument in braces: `h` is hidden from the reader, `s` is shown,
-`t` is shown as text even in a formula, and `d` is plotted data. `*` hides every group that
-follows. Options in brackets are hidden, unless the signature starts with `o`.
+`t` is shown as text even in a formula, `d` is plotted data, and `w` is shown if it reads like
+words. `*` hides every group that follows. Options in brackets are hidden, unless the
+signature starts with `o`.
 """
 
 from __future__ import annotations

@@ -27,6 +27,8 @@ _SPELLED = re.compile(
 _OUT_OF = r"\s+(?:out\s+of|of|in)\s+(?:(?:the|these|those|all|every|our|its|their)\s+)?"
 _PART_OF = re.compile(rf"{_OUT_OF}(?:{_WORD}\b|(?![12][0-9]{{3}}\b)[0-9]|{NUMBER})")
 _WHOLE_OF = re.compile(rf"(?:\b(?!one\s+of){_WORD}|[0-9{NUMBER}]){_OUT_OF}$")
+_SOME_OF = re.compile(rf"\s+(?:of\s+(?:the|them|these|those|its|their|our)|to\s+{_WORD})\b")
+_ONLY = re.compile(r"\b(?:only|just|exactly)\s+$")
 _MEASURE = re.compile(
     r"[\s-]+(?:per\s?cent|percentage|fold\b|times\s+(?:as|more|less|the|[a-z]+er)\b"
     r"|orders?\s+of\s+magnitude|(?:third|quarter|fifth|tenth)s?\b)"
@@ -46,6 +48,7 @@ def find_number_words(text: str) -> Iterator[tuple[int, int]]:
             or match[0].endswith("fold") != (match[0] == "twofold")
             or _MEASURE.match(after)
             or (_PART_OF.match(after) and not is_pronoun)
+            or (match[0] != "one" and (_SOME_OF.match(after) or _ONLY.search(before)))
             or _WHOLE_OF.search(before)
         ):
             yield start, end
