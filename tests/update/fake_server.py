@@ -41,17 +41,20 @@ class Fake:
                     unquote(address.path),
                     dict(parse_qsl(address.query)),
                     {name.lower(): value for name, value in self.headers.items()},
-                    json.loads(raw) if raw else None,
+                    json.loads(raw)
+                    if "json" in self.headers.get("Content-Type", "") and raw
+                    else raw or None,
                 )
                 reply = fake.reply_to(request)
                 data = reply.body if type(reply.body) is bytes else json.dumps(reply.body).encode()
+                data = b"" if reply.status == 204 else data
                 self.send_response(reply.status)
                 for name, value in {"Content-Length": len(data), **(reply.headers or {})}.items():
                     self.send_header(name, str(value))
                 self.end_headers()
                 self.wfile.write(data[: len(data) // 2] if reply.cut else data)
 
-            do_POST = do_GET
+            do_POST = do_PUT = do_DELETE = do_GET
 
             def log_message(self, *_):
                 pass

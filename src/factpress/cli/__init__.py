@@ -18,6 +18,10 @@ COMMANDS: dict[str, str] = {
     "why": "Trace a key or a printed number to its code and data",
     "diff": "Show the numbers and claims that differ from a git revision",
     "update": "Collect fresh data, rebuild, and show what changed",
+    "overleaf": "Export what plain LaTeX needs to compile without Python",
+    "release": "Make the PDFs, the archive and the arXiv bundle of the last commit",
+    "verify": "Rebuild a release from its archive, and compare",
+    "deposit": "Put a release in a Zenodo draft",
 }
 
 _HELP = """\

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 from factpress.build.listener import Listener
-from factpress.diagnostics import Diagnostic
+from factpress.diagnostics import Diagnostic, Failure
+from factpress.release.overleaf.ownership import documents_with_copies
 from factpress.results.discover import Catalogue
 from factpress.settings import Project
 
@@ -73,6 +75,11 @@ class Console(Listener):
         from factpress.audit.ledger import keep_ledger
 
         print_diagnostics(keep_ledger(project, catalogue))
+        if documents_with_copies(project):
+            from factpress.release.overleaf.refresh import refresh_copies
+
+            with suppress(Failure):  # a mistake that the build has named already
+                print_diagnostics(refresh_copies(project))
 
     def finished(self, *, ran: list[str], failed: list[str], without_data: list[str]) -> None:
         if "_progress" in vars(self):
@@ -85,3 +92,13 @@ class Console(Listener):
             print(f"Failed: {', '.join(failed)}.", file=sys.stderr)
         elif not ran and not self.to_stderr:
             self.say("Everything is up to date.")
+
+
+class CopyConsole(Console):
+    """For a build in a temporary copy of a project, where nothing is kept up to date."""
+
+    def __init__(self) -> None:
+        super().__init__(to_stderr=True)
+
+    def settled(self, project: Project, catalogue: Catalogue) -> None:
+        pass

@@ -28,6 +28,11 @@ _LOADABLE = (
 )
 
 
+def is_installed(project: Project, path: Path) -> bool:
+    """Whether a file came with TeX."""
+    return bool(_DISTRIBUTION.search(str(path))) and not path.is_relative_to(project.root)
+
+
 def dependencies_of(
     project: Project, files: Iterable[Path], searched: Iterable[Path] = (), since: int | None = None
 ) -> Dependencies:
@@ -38,7 +43,7 @@ def dependencies_of(
     found: Dependencies = {}
     folders = set(searched)
     for path in dict.fromkeys(files):
-        installed = _DISTRIBUTION.search(str(path)) and not path.is_relative_to(project.root)
+        installed = is_installed(project, path)
         name = str(path) if installed else project.relative(path)
         found[name] = _signature(project, name)
         if since and not installed and path.exists():

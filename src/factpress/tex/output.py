@@ -21,6 +21,15 @@ _LEFTOVERS = (".aux", ".toc", ".out", ".nav", ".snm", ".lof", ".lot", ".bbl")
 _serial = itertools.count()
 
 
+def auxiliary_files(folder: Path) -> dict[str, bytes]:
+    """What one pass may leave for the next."""
+    return {
+        path.relative_to(folder).as_posix(): path.read_bytes()
+        for path in folder.rglob("*")
+        if path.is_file() and path.suffix not in _NEVER_READ_BACK
+    }
+
+
 def kept_auxiliary(workspace: Workspace) -> dict[str, bytes]:
     """The auxiliary files of the last run that ended well.
 
@@ -100,11 +109,7 @@ class Output:
         return [self.workspace.folder / os.fsdecode(name) for name in names]
 
     def auxiliary(self) -> dict[str, bytes]:
-        return {
-            path.relative_to(self.folder).as_posix(): path.read_bytes()
-            for path in self.folder.rglob("*")
-            if path.is_file() and path.suffix not in _NEVER_READ_BACK
-        }
+        return auxiliary_files(self.folder)
 
     def keep_auxiliary(self) -> None:
         packed = io.BytesIO()

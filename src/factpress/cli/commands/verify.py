@@ -1,0 +1,40 @@
+"""`factpress verify`: rebuild a release from its archive, and compare."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from factpress.cli.printing import CopyConsole, counted, print_diagnostics
+from factpress.release.verify import unpacked, verify
+
+_WARNING = "runs the archive's code, with your permissions"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.epilog = f"This {_WARNING}."
+    parser.add_argument("archive", type=Path, metavar="ARCHIVE", help="a release's archive.zip")
+
+
+def run(arguments: Namespace) -> int:
+    with unpacked(arguments.archive) as archive:
+        manifest = archive.manifest
+        doi = f", doi:{manifest.doi}" if manifest.doi else ""
+        print(f"Commit {manifest.commit[:12]}, {manifest.date}{doi}.")
+        print(f"The checksums of {counted(archive.files, 'file')} match.")
+        print(f"Recomputing. This {_WARNING}.", flush=True)
+        verdict = verify(archive, CopyConsole())
+    print(f"Recomputed {counted(verdict.values, 'value')} that match.")
+    for name in verdict.same_bytes:
+        print(f"{name}.pdf has the same bytes.")
+    for name, reasons in verdict.same_text.items():
+        print(f"{name}.pdf has the same text, and other bytes:", *reasons, sep="\n  ")
+    if verdict.on_trust:
+        print(
+            f"Not recomputed, because the archive lacks their data: {', '.join(verdict.on_trust)}."
+        )
+    print(end="", flush=True)
+    print_diagnostics(verdict.mismatches)
+    verified = "Verified in part." if verdict.on_trust else "Verified."
+    print("The archive does not reproduce." if verdict.mismatches else verified)
+    return int(bool(verdict.mismatches))

@@ -1,0 +1,138 @@
+"""Make build/release/ from a copy of HEAD. No tracked file changes."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from factpress.audit.ledger import ledger_text
+from factpress.build.documents import LEDGER_FILE
+from factpress.build.listener import Listener
+from factpress.build.lock import build_lock
+from factpress.build.tasks import Build
+from factpress.diagnostics import Diagnostic, Failure, failure
+from factpress.files import file_sha256, write_atomically
+from factpress.release import data, packing
+from factpress.release.built import Built, build_documents
+from factpress.release.checkout import Checkout, check_out
+from factpress.release.citation import load_citation
+from factpress.release.manifest import (
+    DOCUMENTS_FOLDER,
+    MANIFEST_FILE,
+    PROJECT_FOLDER,
+    Manifest,
+    tools_behind,
+)
+from factpress.release.plain.export import export
+from factpress.release.zenodo.metadata import zenodo_metadata
+from factpress.results.record import RESULTS_FOLDER
+from factpress.settings import CITATION_FILE, SETTINGS_FILE, Project, load_project
+from factpress.sources.fetch import Fetcher
+from factpress.sources.pins import Pin
+
+ARCHIVE = "archive.zip"
+METADATA_FILE = "zenodo.json"
+
+
+@dataclass(frozen=True)
+class Release:
+    folder: Path
+    manifest: Manifest
+    metadata: dict[str, Any]  # as Zenodo takes it
+
+    @property
+    def files(self) -> dict[str, Path]:
+        return packing.files_under(self.folder)
+
+
+def make_release(project: Project, doi: str | None, listener: Listener) -> Release:
+    with TemporaryDirectory() as temporary:
+        work = Path(temporary).resolve()
+        checkout = check_out(project.root, work / "checkout")
+        listener.found(checkout.warnings)
+        if SETTINGS_FILE not in checkout.files:
+            raise failure(SETTINGS_FILE, None, "it is not committed", "commit the project")
+        citation = load_citation(checkout.root)
+        write_atomically(checkout.root / CITATION_FILE, citation.as_released(doi))
+        copy = load_project(checkout.root)
+        copy = replace(copy, date=(date := copy.date or checkout.date))
+        if doi and copy.doi != doi:
+            message = "the DOI cannot be written into it"
+            raise failure(CITATION_FILE, None, message, "start a line with each of its keys")
+        with build_lock(project, listener.waiting):
+            pins = data.bring_data(Fetcher(project, listener.downloading), copy.root)
+        documents = _build(copy, checkout, pins, listener)
+        manifest = Manifest(checkout.commit, date, copy.doi, tools_behind(documents))
+        release = Release(work / "release", manifest, zenodo_metadata(citation, date))
+        for built in documents:
+            listener.started(f"export:{built.name}")
+            _write_document(built, release.folder)
+        files = _contents(copy, checkout, pins, documents, manifest, work / "extras")
+        executable = {f"{PROJECT_FOLDER}/{file}" for file in checkout.executable}
+        packing.write_zip(release.folder / ARCHIVE, files, executable)
+        metadata = json.dumps(release.metadata, indent=1, ensure_ascii=False) + "\n"
+        write_atomically(release.folder / METADATA_FILE, metadata)
+        write_atomically(release.folder / packing.SUMS_FILE, packing.sums(release.files))
+        with build_lock(project, listener.waiting):
+            packing.replace_folder(project.build / "release", release.folder)
+    return replace(release, folder=project.build / "release")
+
+
+def _build(copy: Project, checkout: Checkout, pins: list[Pin], listener: Listener) -> list[Built]:
+    """Compute everything afresh, and insist that the commit holds what comes out."""
+
+    def tracked() -> dict[str, str | None]:
+        records = map(copy.relative, (copy.root / RESULTS_FOLDER).rglob("*.json"))
+        return {file: file_sha256(copy.root / file) for file in {*checkout.files, *records}}
+
+    build, before = Build(copy, listener, offline=True), tracked()
+    if mistakes := data.unarchived_inputs(copy.root, build.catalogue.jobs, pins):
+        raise Failure(*mistakes)
+    hint = "a release is built from HEAD, so it sees no file that is not committed"
+    documents = build_documents(build, "nothing was released", hint)
+    if stale := sorted(
+        file for file, checksum in tracked().items() if before.get(file) != checksum
+    ):
+        message, hint = "the commit does not hold what a build gives", "build, then commit"
+        raise Failure(*(Diagnostic(file, None, message, hint) for file in stale))
+    return documents
+
+
+def _write_document(built: Built, folder: Path) -> None:
+    plain = export(built)
+    write_atomically(folder / f"{built.name}.pdf", built.compiled.pdf.read_bytes())
+    packing.write_tarball(folder / f"{built.name}-latex.tar.gz", plain.files)
+    if plain.abstract:
+        write_atomically(folder / f"{built.name}-abstract.txt", plain.abstract)
+
+
+def _contents(
+    copy: Project,
+    checkout: Checkout,
+    pins: list[Pin],
+    documents: list[Built],
+    manifest: Manifest,
+    extras: Path,
+) -> dict[str, Path]:
+    """Every file of the archive is named here, so nothing else can get in."""
+    withheld = {pin.path for pin in pins if not pin.redistribute}
+    sources = {*checkout.files, *(pin.path for pin in pins)} - withheld
+    write_atomically(extras / MANIFEST_FILE, manifest.dumps())
+    write_atomically(
+        extras / LEDGER_FILE, ledger_text(copy, [b.workspace.document for b in documents])
+    )
+    write_atomically(extras / data.CREDITS_FILE, data.credits(pins, PROJECT_FOLDER))
+    files = {
+        **{f"{PROJECT_FOLDER}/{file}": copy.root / file for file in sources},
+        **{f"{DOCUMENTS_FOLDER}/{built.name}.pdf": built.compiled.pdf for built in documents},
+        **packing.files_under(extras),
+    }
+    write_atomically(extras / packing.SUMS_FILE, packing.sums(files))
+    files[packing.SUMS_FILE] = extras / packing.SUMS_FILE
+    sizes = {name: path.stat().st_size for name, path in files.items()}
+    if problem := packing.unpackable(sizes, len(sizes)):
+        raise failure(ARCHIVE, None, f"`verify` would refuse it: {problem}")
+    return files

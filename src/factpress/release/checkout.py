@@ -1,0 +1,86 @@
+"""A copy of the project as it is committed, and of nothing else."""
+
+from __future__ import annotations
+
+import datetime
+import os
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from factpress.diagnostics import Diagnostic, Failure, failure
+
+_EXECUTABLE, _LINK, _SUBMODULE = "100755", "120000", "160000"
+
+
+@dataclass(frozen=True)
+class Checkout:
+    root: Path
+    commit: str
+    date: datetime.date  # of the commit, in UTC
+    files: list[str]
+    executable: set[str]
+    warnings: list[Diagnostic]
+
+
+def clean_commit(root: Path) -> str:
+    """HEAD, unless a tracked file of the project differs from it."""
+    commit = _git(root, "rev-parse", "--verify", "HEAD").strip()
+    compare = ("diff", "--name-only", "--relative", "-z")
+    changed = {*_names(root, *compare, "HEAD"), *_names(root, *compare, "--cached")}
+    if changed:
+        message, hint = "it has changes that are not committed", "commit or stash them"
+        raise Failure(*(Diagnostic(file, None, message, hint) for file in sorted(changed)))
+    return commit
+
+
+def check_out(root: Path, folder: Path) -> Checkout:
+    """Write HEAD's files into an empty folder. A link becomes a copy of what it points to."""
+    commit = clean_commit(root)
+    entries = (entry.split("\t", 1) for entry in _names(root, "ls-files", "--stage", "-z"))
+    modes = {name: description.split()[0] for description, name in entries}
+    # No setting of this machine's git may change a line end.
+    unconverted = ("-c", "core.autocrlf=false", "-c", "core.eol=lf")
+    _git(root, *unconverted, "checkout-index", "--all", f"--prefix={folder.as_posix()}/")
+    copy = folder / _git(root, "rev-parse", "--show-prefix").strip("\n")
+    _copy_links(copy, [name for name, mode in modes.items() if mode == _LINK])
+    seconds = int(_git(root, "show", "--no-patch", "--no-show-signature", "--format=%ct", commit))
+    message = "it is a submodule, whose files are not in the archive"
+    return Checkout(
+        copy,
+        commit,
+        datetime.datetime.fromtimestamp(seconds, datetime.UTC).date(),
+        sorted(path.relative_to(copy).as_posix() for path in copy.rglob("*") if path.is_file()),
+        {name for name, mode in modes.items() if mode == _EXECUTABLE},
+        [Diagnostic(n, None, message, warning=True) for n in modes if modes[n] == _SUBMODULE],
+    )
+
+
+def _copy_links(root: Path, links: list[str]) -> None:
+    targets = {root / name: Path(os.path.realpath(root / name)) for name in links}
+    for link, target in targets.items():
+        if not (target.exists() and target.is_relative_to(root)) or link.is_relative_to(target):
+            message = "it is a link to something that is not a tracked part of the project"
+            name = link.relative_to(root).as_posix()
+            raise failure(name, None, message, "commit the file itself, or pin it as a source")
+    for link, target in targets.items():
+        if link.is_symlink():
+            link.unlink()
+            (shutil.copytree if target.is_dir() else shutil.copyfile)(target, link)
+
+
+def _names(root: Path, *arguments: str) -> list[str]:
+    return list(filter(None, _git(root, *arguments).split("\0")))
+
+
+def _git(root: Path, *arguments: str) -> str:
+    try:
+        done = subprocess.run(["git", *arguments], cwd=root, capture_output=True, check=False)
+    except FileNotFoundError:
+        raise failure(None, None, "git is needed for a release, and is not on the PATH") from None
+    if done.returncode:
+        said = os.fsdecode(done.stderr).strip().removeprefix("fatal: ")
+        message = f"a release is made from a git commit, and git says: {said}"
+        raise failure(None, None, message, "put the project under git, and commit it")
+    return os.fsdecode(done.stdout)

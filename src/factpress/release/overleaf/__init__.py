@@ -1,0 +1,1 @@
+"""What lets a plain document compile where there is no Python."""

@@ -1,0 +1,1 @@
+"""A document as plain LaTeX with its numbers written in, as arXiv takes it."""

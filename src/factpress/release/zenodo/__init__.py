@@ -1,0 +1,1 @@
+"""Deposit a release through Zenodo's records API."""

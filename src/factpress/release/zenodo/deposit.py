@@ -1,0 +1,94 @@
+"""From a commit to a Zenodo draft that holds its release. Any step can be taken up again."""
+
+from __future__ import annotations
+
+import datetime
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from factpress.build.listener import Listener
+from factpress.build.lock import build_lock
+from factpress.diagnostics import Diagnostic, Failure, failure
+from factpress.release.assemble import make_release
+from factpress.release.checkout import clean_commit
+from factpress.release.citation import bare_doi, load_citation
+from factpress.release.zenodo.client import Json, Zenodo
+from factpress.release.zenodo.drafts import Drafts
+from factpress.release.zenodo.metadata import zenodo_metadata
+from factpress.settings import Project
+from factpress.sources.http import ServiceError
+
+
+@dataclass(frozen=True)
+class Deposit:
+    page: str
+    doi: str
+    published: bool
+
+
+def deposit(
+    project: Project, zenodo: Zenodo, listener: Listener, *, draft: str | None, publish: bool
+) -> Deposit:
+    commit, citation = clean_commit(project.root), load_citation(project.root)
+    with build_lock(project, listener.waiting):
+        drafts = Drafts(project, zenodo)
+        provisional = zenodo_metadata(citation, project.date or datetime.date.today())
+        found = drafts.find(draft, commit, provisional)
+        record, published = str(found["id"]), bool(found.get("is_published"))
+        pids = found["pids"] if _has_doi(found) else _reserve(zenodo, record)
+        doi = bare_doi(pids["doi"]["identifier"])
+        if not published:
+            release = make_release(project, doi, listener)
+            drafts.remember(id=record)
+            _upload(zenodo, record, release.files, listener)
+            zenodo.describe(record, release.metadata | {"pids": pids})
+            drafts.remember(id=record, commit=release.manifest.commit)
+            if published := publish:
+                _publish(zenodo, record)
+    return Deposit(zenodo.site.page("records" if published else "uploads", record), doi, published)
+
+
+def _has_doi(draft: Json) -> bool:
+    return bool(draft.get("pids", {}).get("doi", {}).get("identifier"))
+
+
+def _reserve(zenodo: Zenodo, record: str) -> Json:
+    if not _has_doi(draft := zenodo.reserve_doi(record)):
+        raise failure(None, None, f"Zenodo has not reserved a DOI for the draft {record}")
+    return dict(draft["pids"])
+
+
+def _upload(zenodo: Zenodo, record: str, files: dict[str, Path], listener: Listener) -> None:
+    """Make the draft's files those of the release, sending only what is not there yet."""
+    wanted, there = {name: _md5(path) for name, path in files.items()}, zenodo.files(record)
+    for name in there:
+        if there[name] is None or there[name] != wanted.get(name):
+            zenodo.remove(record, name)
+    for name, path in files.items():
+        if there.get(name) != wanted[name]:
+            listener.started(f"upload:{name}")
+            zenodo.upload(record, name, path)
+            listener.ended(f"upload:{name}")
+    there = zenodo.files(record)
+    mistakes = [
+        Diagnostic(name, None, f"Zenodo has {there.get(name)}, not {wanted.get(name)}", "try again")
+        for name in wanted | there
+        if name not in wanted or there.get(name) != wanted[name]
+    ]
+    if mistakes:
+        raise Failure(*mistakes)
+
+
+def _md5(path: Path) -> str:
+    with path.open("rb") as stream:
+        checksum = hashlib.file_digest(stream, lambda: hashlib.md5(usedforsecurity=False))
+    return f"md5:{checksum.hexdigest()}"
+
+
+def _publish(zenodo: Zenodo, record: str) -> None:
+    try:
+        zenodo.publish(record)
+    except ServiceError:  # it cannot be undone, so ask what happened instead of trying again
+        if not zenodo.published(record):
+            raise

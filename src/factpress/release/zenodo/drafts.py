@@ -1,0 +1,96 @@
+"""Find the one draft that a project is working on, and never make a second by accident."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from factpress.diagnostics import Failure, failure
+from factpress.files import write_atomically
+from factpress.release.zenodo.client import Json, Zenodo
+from factpress.settings import Project
+from factpress.sources.http import ServiceError
+
+FORMAT = 1
+NEW = "new"  # for --draft: there is none to go on with
+
+
+class Drafts:
+    """Remembers, for each host, a `draft`, or that one was being created, or what was published."""
+
+    def __init__(self, project: Project, zenodo: Zenodo) -> None:
+        self.project, self.zenodo, self.site = project, zenodo, zenodo.site
+        self.path = project.build / "deposit.json"
+        self.hosts: dict[str, Json] = {}
+        if self.path.exists():
+            try:
+                stored = json.loads(self.path.read_bytes())
+                self.hosts = {h: dict(s) for h, s in stored["hosts"].items()}
+                readable = stored["format"] == FORMAT
+            except (ValueError, KeyError, TypeError, AttributeError):
+                readable = False
+            if not readable:
+                hint = "delete it, and name your draft with --draft ID"
+                raise failure(project.relative(self.path), None, "it cannot be read", hint)
+
+    @property
+    def state(self) -> Json:
+        return self.hosts.get(self.site.host, {})
+
+    def remember(self, **state: Any) -> None:
+        self.hosts[self.site.host] = state
+        write_atomically(self.path, json.dumps({"format": FORMAT, "hosts": self.hosts}, indent=1))
+
+    def find(self, wanted: str | None, commit: str, metadata: Json) -> Json:
+        """The draft to go on with; or the record, if this commit has been published already."""
+        if wanted == NEW:
+            return self._start(metadata)
+        if wanted:
+            return self._take_up(wanted)
+        if self.state.get("creating"):
+            raise self._unknown()
+        if not (known := self.state.get("id")):
+            return self._start(metadata)
+        if not (record := self.zenodo.published(known)):
+            return self._take_up(known)
+        if self.state.get("commit") == commit:
+            return record
+        if self.site.setting not in self.project.zenodo:
+            message = f"this project has been published as {self.site.page('records', known)}"
+            hint = (
+                f"for a new version, commit `zenodo = {{ {self.site.setting} = {known} }}` under "
+                f"[tool.factpress]; for a separate record, pass --draft {NEW}"
+            )
+            raise failure(None, None, message, hint)
+        return self._start(metadata)
+
+    def _take_up(self, record: str) -> Json:
+        if not (draft := self.zenodo.draft(record)) or draft.get("is_published"):
+            hint = f"name another with --draft ID, or start one with --draft {NEW}"
+            raise failure(None, None, f"{self.site.host} has no unpublished draft {record}", hint)
+        if record != self.state.get("id"):
+            self.remember(id=record)
+        return draft
+
+    def _start(self, metadata: Json) -> Json:
+        if followed := self.project.zenodo.get(self.site.setting):
+            draft = self.zenodo.new_version(str(followed))
+        else:
+            before = self.state
+            self.remember(creating=True)  # first, because a kill leaves the outcome unknown too
+            try:
+                draft = self.zenodo.create(metadata)
+            except ServiceError as error:
+                if not 400 <= (error.status or 0) < 500:
+                    raise Failure(*error.diagnostics, *self._unknown().diagnostics) from None
+                self.remember(**before)
+                raise
+        self.remember(id=str(draft["id"]))
+        return draft
+
+    def _unknown(self) -> Failure:
+        hint = (
+            f"look at {self.site.page('me/uploads')}, then pass --draft ID; "
+            f"if it is not there, pass --draft {NEW}"
+        )
+        return failure(None, None, "a draft was asked for, and may or may not have been made", hint)
