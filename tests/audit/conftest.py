@@ -50,7 +50,7 @@ SLIDES = r"""
 \begin{frame}{Cures}
 \begin{tikzpicture}\node at (0,0) {Start}; \node[scale=2] at (6,-2) {\val{trial.cured}};
 \end{tikzpicture}
-\note{We began in \val{trial.year|raw} with \val{trial.n} patients.}
+\note{We began in \val{trial.year|raw} with \val{trial.n} patients. \holds{trial.n > 1}{Start}}
 \end{frame}
 """
 

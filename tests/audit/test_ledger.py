@@ -25,6 +25,7 @@ def test_it_leads_from_each_use_to_the_checksums_of_its_inputs(built):
         "value": 700 / 1240,
         "keys": ["trial.cured"],
         "analyses": ["trial"],
+        "constants": [],
         "literal": False,
     }
     assert {use["kind"] for use in ledger["uses"]} == {"value", "claim", "waiver"}
@@ -37,6 +38,7 @@ def test_it_leads_from_each_use_to_the_checksums_of_its_inputs(built):
 
 def test_a_raw_value_has_its_page_and_a_note_or_an_unused_macro_has_none(built):
     assert [found for text, found in pages(built) if text == "2019"] == [[2], []]
+    assert pages(built)[-1] == ("Start", [])
     assert [found for text, found in pages(built) if text == "1"] == [[], [2]]
 
 

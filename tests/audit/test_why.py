@@ -13,7 +13,7 @@ def test_a_key_leads_to_its_code_its_data_and_its_pages(built):
     assert answer.startswith("trial.cured = 56.5% meaning Share cured by week 12 exactly 0.5645")
     assert "scripts/trial.py:6 trial() Cures by site." in answer
     assert f"data/trial.csv sha256 {file_sha256(built.root / 'data/trial.csv')[:12]}" in answer
-    assert "The trial's register (CC0-1.0)" in answer
+    assert "The trial's register. Licence: CC0-1.0" in answer
     assert "paper p. 1 paper.tex:4 56.5% slides p. 1 slides.tex:5 56.5%" in answer
     assert 'claims paper p. 1 paper.tex:5 "Most of the 1,240 patients recovered."' in answer
 

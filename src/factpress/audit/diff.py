@@ -12,8 +12,9 @@ from factpress.audit.replay import replay, sites_of, stops_of
 from factpress.audit.wording import sentence
 from factpress.build.attempts import read_attempt
 from factpress.build.documents import facts_stamp, home
+from factpress.build.typeset import loaded_by_macros
 from factpress.diagnostics import Failure
-from factpress.files import digest, read_state
+from factpress.files import digest
 from factpress.render.renderer import render
 from factpress.render.rendering import Rendering, Use
 from factpress.results.discover import discover
@@ -119,7 +120,7 @@ class _Comparison:
         self.unseen: set[str] = set()
 
     def add(self, document: Document) -> None:
-        also = read_state(home(self.project, document) / "also.json").get("also", [])
+        also = loaded_by_macros(home(self.project, document))
         rendering = render(self.project, document, self.new, also)
         if stops := stops_of(rendering):
             raise Failure(*stops)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -51,6 +52,28 @@ def analyses_behind(keys: Iterable[str], facts: Facts) -> list[str]:
         elif first in facts.records:
             names.add(first)
     return sorted(names)
+
+
+def constants_among(keys: Iterable[str]) -> list[str]:
+    return sorted({rest[0] for first, *rest in map(parts, keys) if first == "const" and rest})
+
+
+class Readers:
+    """Which of the ledger's uses involve a key."""
+
+    def __init__(self, uses: Iterable[dict[str, Any]]) -> None:
+        self._inside: dict[str, set[int]] = defaultdict(set)
+        self._whole: dict[str, set[int]] = defaultdict(set)
+        for number, use in enumerate(uses):
+            for read in use["keys"]:
+                for outer in lineage(read):
+                    self._inside[outer].add(number)
+                if isinstance(use["value"], list) or use["kind"] == "claim":
+                    self._whole[read].add(number)
+
+    def of(self, key: str) -> list[int]:
+        """Those that read it, a part of it, or a table, estimate or series that has it."""
+        return sorted(self._inside[key].union(*(self._whole[outer] for outer in lineage(key))))
 
 
 def is_single(node: Any) -> bool:

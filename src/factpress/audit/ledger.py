@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from factpress.audit.keys import analyses_behind, shown
+from factpress.audit.keys import analyses_behind, constants_among, shown
 from factpress.build.attempts import ATTEMPT_FILE, read_attempt
 from factpress.build.documents import LEDGER_FILE, facts_stamp, home, withdraw_ledger
 from factpress.diagnostics import Diagnostic, Failure
@@ -20,6 +20,7 @@ from factpress.sources.pins import PINS_FILE, load_pins
 FORMAT = 1
 
 Ledger = dict[str, Any]  # as docs/tracing.md describes it
+Entry = dict[str, Any]  # one of its uses
 
 
 def keep_ledger(project: Project, catalogue: Catalogue) -> list[Diagnostic]:
@@ -123,6 +124,7 @@ def _entry(document: Document, use: dict[str, Any], facts: Facts) -> dict[str, A
         **{name: use[name] for name in ("file", "line", "pages", "expression", "text", "value")},
         "keys": list(use["reads"]),
         "analyses": analyses_behind(use["reads"], facts),
+        "constants": constants_among(use["reads"]),
         "literal": use["has_literal"],
     }
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from factpress.audit.keys import (
+    Readers,
     analyses_behind,
     is_single,
     lineage,
@@ -15,7 +16,7 @@ from factpress.audit.keys import (
     parts,
     shown,
 )
-from factpress.audit.ledger import Ledger, gather, upstream
+from factpress.audit.ledger import Entry, Ledger, gather, upstream
 from factpress.build.attempts import read_attempt
 from factpress.build.documents import current_warnings, home
 from factpress.diagnostics import Failure, did_you_mean, failure
@@ -27,8 +28,6 @@ from factpress.settings import Project
 from factpress.sources.fetch import Fetcher
 from factpress.values.members import child_key, members
 from factpress.values.value import Table, as_value
-
-Entry = dict[str, Any]  # one of the ledger's uses
 
 _NUMBER = re.compile(r"(?<![\w.])-?\d+(?:\.\d+)?")
 
@@ -77,6 +76,7 @@ class _Index:
     def __init__(self, ledger: Ledger, facts: Facts) -> None:
         self.uses: list[Entry] = ledger["uses"]
         self.facts, self.nodes = facts, nodes_of(facts)
+        self.readers = Readers(self.uses)
 
     def by_key(self, query: str) -> list[Subject]:
         wanted = parts(query.strip())
@@ -98,7 +98,9 @@ class _Index:
                 others.setdefault((use["expression"], use["text"]), []).append(use)
         if not keys and not others:
             keys = dict.fromkeys(self._would_print(query, list(self.nodes)))
-        return [*map(self._result, keys), *map(_worked_out, others.values())]
+        # An estimate answers for its own point and bounds.
+        outer = [key for key in keys if not any(k in keys for k in lineage(key)[:-1])]
+        return [*map(self._result, outer), *map(_worked_out, others.values())]
 
     def suggest(self, query: str) -> str:
         if not (number := _NUMBER.fullmatch(_plainly(query).strip("+% p"))):
@@ -123,8 +125,7 @@ class _Index:
 
     def _would_print(self, query: str, keys: list[str]) -> list[str]:
         singles = (key for key in keys if is_single(self.nodes[key]))
-        found = [key for key in singles if _prints_as(query, shown(self.nodes[key]))]
-        return [key for key in found if not set(lineage(key)[:-1]) & set(found)]
+        return [key for key in singles if _prints_as(query, shown(self.nodes[key]))]
 
     def _result(self, key: str) -> Subject:
         node = self.nodes[key]
@@ -139,17 +140,7 @@ class _Index:
             members={name: shown(part) if is_single(part) else "…" for name, part in inner.items()},
             keys=[key],
             analyses=analyses_behind([key], self.facts),
-            uses=[use for use in self.uses if self._involves(use, key)],
-        )
-
-    def _involves(self, use: Entry, key: str) -> bool:
-        """Whether a use reads the key, a part of it, or a whole that it is part of."""
-        whole = isinstance(use["value"], list) or use["kind"] == "claim"
-        return any(
-            read == key
-            or read.startswith((f"{key}.", f"{key}["))
-            or (whole and key.startswith((f"{read}.", f"{read}[")))
-            for read in use["keys"]
+            uses=[self.uses[number] for number in self.readers.of(key)],
         )
 
 

@@ -42,17 +42,11 @@ def read_attempt(folder: Path) -> dict[str, Any]:
 def _pages(folder: Path, rendering: Rendering, compiled: Compiled) -> dict[int, list[int]]:
     import pikepdf
 
-    from factpress.build.unmarked import sight
+    from factpress.build.unmarked import sight, unmarkable
     from factpress.tex.glyphs import read_page
 
     marks = {place: sorted(pages) for place, pages in compiled.log.marks.items()}
-    # Where marks work, a value that could have one and has none is not printed.
-    unmarked = [
-        place
-        for place, use in enumerate(rendering.uses)
-        if place not in marks and (use.raw or use.kind != "val" or not marks)
-    ]
-    if not unmarked:
+    if not (unmarked := unmarkable(rendering, marks)):
         return marks
     known, texts = read_state(folder / "texts.json"), {}
     with pikepdf.open(compiled.pdf) as pdf:

@@ -28,9 +28,8 @@ def current_warnings(
 ) -> list[Diagnostic] | None:
     """The warnings of the last build, if its PDF is what a build would make now; else None."""
     last = read_state(home(project, document) / "published.json")
-    if last.get("stamp") != facts_stamp(project, catalogue) or not unchanged(
-        project, last["inputs"]
-    ):
+    stamp = facts_stamp(project, catalogue)
+    if last.get("stamp") != stamp or not unchanged(project, last["inputs"]):
         return None
     return [Diagnostic(**warning) for warning in last["warnings"]]
 

@@ -15,6 +15,7 @@ from factpress.render.rendering import Rendering
 _CONTEXT = 10  # letters and digits on each side
 _LEAST_CONTEXT = 3
 _UNIT = re.compile(r"(?<=\d)(?:(?:pt|bp|sp|mm|cm|em|ex)\s*[]},]|\\\w*(?:width|height)\b)")
+_BETWEEN = re.compile(r"(?:[]}\0]|\\[A-Za-z\\]+|\n\s*\n)\s*$")  # may end a paragraph
 _OPAQUE = re.compile(r"\\(?:begin|end)\{[^}]*\}|\\[A-Za-z@]+|[{}\0]")
 
 
@@ -22,6 +23,17 @@ class Sighting(NamedTuple):
     page: int
     start: int  # in the page's text
     end: int
+
+
+def unmarkable(rendering: Rendering, marks: Mapping[int, Sequence[int]]) -> list[int]:
+    """The uses that may be printed although they have no mark. The others without one are not."""
+    source, spans = _as_read(rendering)
+
+    def escapes_marks(place: int) -> bool:
+        use = rendering.uses[place]
+        return use.raw or (use.kind != "val" and bool(_BETWEEN.search(source, *spans[place])))
+
+    return [place for place in spans if place not in marks and (not marks or escapes_marks(place))]
 
 
 def sight(

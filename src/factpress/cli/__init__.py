@@ -17,6 +17,7 @@ COMMANDS: dict[str, str] = {
     "check": "Check the sources without TeX; record or convert typed numbers",
     "why": "Trace a key or a printed number to its code and data",
     "diff": "Show the numbers and claims that differ from a git revision",
+    "audit": "Write a page, and tinted PDFs, from which every number can be traced",
     "update": "Collect fresh data, rebuild, and show what changed",
     "overleaf": "Export what plain LaTeX needs to compile without Python",
     "release": "Make the PDFs, the archive and the arXiv bundle of the last commit",

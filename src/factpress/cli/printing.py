@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
@@ -23,8 +24,11 @@ def print_diagnostics(diagnostics: Iterable[Diagnostic]) -> None:
 def print_lines(lines: Iterable[str]) -> None:
     """An answer on standard output. What the terminal cannot show is escaped, not fatal."""
     encoding = sys.stdout.encoding or "utf-8"
-    for line in lines:
-        print(line.encode(encoding, "backslashreplace").decode(encoding))
+    try:
+        for line in lines:
+            print(line.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+    except BrokenPipeError:  # as under `head`; Python would flush again on its way out
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

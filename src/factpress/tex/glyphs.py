@@ -39,6 +39,7 @@ class Glyph(NamedTuple):
 
 @dataclass
 class PageText:
+    edges: tuple[float, float, float, float]  # left, bottom, right, top
     glyphs: list[Glyph] = field(default_factory=list)  # the visible ones, as they are drawn
     points: list[tuple[str, int]] = field(default_factory=list)  # name, and glyphs before it
 
@@ -56,8 +57,8 @@ class PageText:
 
 
 def read_page(page: pikepdf.Page) -> PageText:
-    found = PageText()
     left, bottom, right, top = (float(edge) for edge in page.obj.MediaBox.as_list())
+    found = PageText((left, bottom, right, top))
     fonts: dict[str, dict[int, tuple[str, float]]] = {}
     font: dict[int, tuple[str, float]] = {}
     size, advance = 0.0, 0.0

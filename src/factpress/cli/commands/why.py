@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from textwrap import shorten
 from typing import Any
 
-from factpress.audit.keys import parts
+from factpress.audit.keys import constants_among
 from factpress.audit.ledger import Ledger, upstream
 from factpress.audit.why import Subject, why
 from factpress.audit.wording import on_pages
@@ -82,16 +82,19 @@ def _origins(subject: Subject, ledger: Ledger) -> Rows:
         label = "code" if name in subject.analyses else "built on"
         yield label, f"{analysis['file']}:{analysis['line']}  {name}()  {analysis['about']}".strip()
         for kind, found in inputs.items():
-            found |= analysis["inputs"].get(kind, {})
+            read = analysis["inputs"].get(kind, {})
+            found |= {key: seen for key, seen in read.items() if seen is not None}
+    credited: dict[str, dict[str, str]] = {"": inputs["files"]}
     for name, checksum in inputs["sources"].items():
-        source = ledger["sources"].get(name, {"path": name})
-        yield "data", f"{source['path']}  sha256 {checksum[:CHECKSUM_DIGITS]}"
-        if "credit" in source:
-            yield "data", f"  {source['credit']} ({source['licence']})"
-    for file, checksum in inputs["files"].items():
-        yield "data", f"{file}  {f'sha256 {checksum[:CHECKSUM_DIGITS]}' if checksum else 'absent'}"
-    cited = [names[1] for names in map(parts, subject.keys) if names[0] == "const" and names[1:]]
-    for name in dict.fromkeys([*cited, *inputs["constants"]]):
+        source = ledger["sources"].get(name)
+        credit = f"{source['credit']}. Licence: {source['licence']}" if source else ""
+        credited.setdefault(credit, {})[source["path"] if source else name] = checksum
+    for credit, files in reversed(credited.items()):
+        for file, checksum in files.items():
+            yield "data", f"{file}  sha256 {checksum[:CHECKSUM_DIGITS]}"
+        if credit:
+            yield "data", f"  {credit}"
+    for name in dict.fromkeys([*constants_among(subject.keys), *inputs["constants"]]):
         if constant := ledger["constants"].get(name):
             place = f"{CONSTANTS_FILE}:{constant['line']}"
             yield "constant", f"{place}  {name} = {constant['text']}, from {constant['source']}"
@@ -99,7 +102,7 @@ def _origins(subject: Subject, ledger: Ledger) -> Rows:
 
 def _places(subject: Subject) -> Rows:
     rows: dict[str, dict[str, None]] = {"printed": {}, "claims": {}}
-    for use in subject.uses:
+    for use in sorted(subject.uses, key=lambda use: not use["pages"]):
         place = f"{on_pages(use['document'], use['pages'])}  {use['file']}:{use['line']}"
         if use["kind"] == "claim":
             verdict = "" if use["value"] else "FAILS: "
