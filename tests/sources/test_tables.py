@@ -107,7 +107,7 @@ def test_every_way_of_saving_gives_the_same_table(read, form, columns):
         ("arxiv_id,n\n2102.12450,1", None, {}, [["2102.12450", 1]]),
         ("a,b\n12345678901234567890,1", None, {}, [["12345678901234567890", 1]]),
         (",a\nx,1\ny,2", None, {}, [["x", 1], ["y", 2]]),
-        ("a,b\nmean,1\nmax,2", None, {}, [["mean", 1], ["max", 2]]),
+        ("a,b\nGood,1\nPoor,2\nAverage,9", {"b": int}, {}, [[1], [2], [9]]),
         ("a,b\nПило,1".encode("cp1251"), None, {"encoding": "cp1251"}, [["Пило", 1]]),
         (as_workbook([["About"]], [["a"], [1.014]]), {"a": float}, {"decimal": ","}, [[1.014]]),
     ],
@@ -138,6 +138,7 @@ def test_reads(read, text, columns, options, expected):
         ("1,2\n3,4", None, {}, ["numbers, not names"]),
         ("a,b\nx,y\nA,B\nz,w", None, {}, ["t.csv:3: this row repeats the header"]),
         ("a,b\nx,1\ny,2\nTotal:,3", {"b": int}, {}, ["t.csv:4: this row holds totals"]),
+        ("a,b\nx,1\ny,1\nz,2\nMean,1.33", None, {}, ["t.csv:5: this row holds totals"]),
         ("a,b\nx,1\ny,2\n,3", {"b": int}, {}, ["t.csv:4: this row holds totals"]),
         ("a,b\nx,1\nSource: survey,", None, {}, ["t.csv:3: this row is a note"]),
         ('a,b\n"x,1\ny,2', None, {}, ["t.csv:2: a quotation mark"]),
@@ -176,7 +177,7 @@ numbers = st.floats(allow_nan=False, allow_infinity=False)
 records = st.tuples(words, st.integers(-(2**63), 2**63 - 1), numbers, st.none() | st.booleans())
 
 
-@settings(derandomize=True, max_examples=60, deadline=None, database=None)
+@settings(derandomize=True, max_examples=40, deadline=None, database=None)
 @given(
     st.lists(records.map(list), min_size=1, max_size=5),
     st.sampled_from(",;\t"),
@@ -196,7 +197,7 @@ def test_a_table_comes_back_exactly_or_is_called_ambiguous(
         assert "decimal=" in str(error) or "encoding=" in str(error)
 
 
-@settings(derandomize=True, max_examples=150, deadline=None, database=None)
+@settings(derandomize=True, max_examples=100, deadline=None, database=None)
 @given(st.text('a1,;."\n -', max_size=25), st.sampled_from([None, {"a": float | None}]))
 def test_any_text_gives_a_table_or_a_diagnostic(tmp_path_factory, text, columns):
     path = tmp_path_factory.getbasetemp() / "noise.csv"

@@ -152,12 +152,20 @@ def test_a_shrunken_reply_is_refused_unless_forced(project, counter, numbers, do
 
 
 def test_old_or_damaged_pages_are_fetched_again(project, counter):
-    add_collector(project.root, "count", "1 / 0")
+    add_collector(project.root, "count", "{}")
     for spoil in (lambda page: os.utime(page, (0, 0)), lambda page: page.write_bytes(b"\x1f"), id):
-        with pytest.raises(Failure, match=r"scripts/count_things\.py:8: ZeroDivisionError"):
+        with pytest.raises(Failure, match="returned no files"):
             refresh(project, None)
         spoil(next(project.build.rglob("*.gz")))
     assert len(counter.requests) == 3
+
+
+def test_an_answer_that_trips_the_collector_up_is_not_kept(project, counter):
+    add_collector(project.root, "count", '{"extra.json": numbers[1:]}')
+    counter.faults = {1: Reply(200, None)}
+    with pytest.raises(Failure, match=r"scripts/count_things\.py:8: TypeError"):
+        refresh(project, None)
+    assert refresh(project, None)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from factpress.results.discover import discover
 from factpress.results.store import Store
 from factpress.settings import load_project
 from factpress.sources.fetch import Fetcher
+from factpress.update.undo import undo
 from update.conftest import ROOT
 from update.fake_server import Fake, Reply
 from update.fake_services import OpenReview, conference
@@ -85,3 +86,6 @@ def test_a_new_iclr_year_reaches_the_study(study, serve):
     assert update.returncode == 1
     changed = study.git("diff", "--name-only").split()
     assert {path.partition("/")[0] for path in changed} == {"data", "figures"}
+
+    undo(load_project(study.root))
+    assert study.git("status", "--porcelain") == f" M {settings}\n"

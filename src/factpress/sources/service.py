@@ -39,6 +39,7 @@ class Collection:
     progress: Callable[[str], None] = lambda _: None  # the latest step
     notice: Callable[[str], None] = lambda _: None  # something to leave on the screen
     logging_in: bool = False
+    last_page: Path | None = None
 
 
 current = Collection()
@@ -87,6 +88,7 @@ class Service:
             return self._ask(method, path, params, body)
         page = current.pages / f"{digest([method, self.url, path, params, body])}.json.gz"
         self._pages.append(page)
+        current.last_page = page
         try:
             return json.loads(gzip.decompress(page.read_bytes()))
         except (OSError, EOFError, ValueError, zlib.error):
@@ -102,7 +104,7 @@ class Service:
                 method, self.url + path, params=params, json=body, headers=headers
             )
             if reply.status_code < 300:
-                return reply.json()
+                return reply.json() if reply.content else None
             if reply.status_code != 401 or not self._login:
                 break
             self._headers = None

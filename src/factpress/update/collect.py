@@ -70,6 +70,9 @@ def run_collector(
             job.mistake(f"'{job.name}' needs a source that cannot be had: {error}")
         ) from None
     except Exception as error:
+        # If a strange answer tripped the collector up, keeping it would do so on every run.
+        if service.current.last_page and not isinstance(error, Failure):
+            service.current.last_page.unlink(missing_ok=True)
         modules = [str(path) for path in scripts.rglob("*.py")]
         raise Failure(*explain(error, project, job, modules)) from None
     finally:

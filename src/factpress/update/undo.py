@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import json
 import shutil
+from pathlib import Path
 
 from factpress.build.lock import build_lock
 from factpress.diagnostics import failure
 from factpress.files import file_sha256, read_state, sha256, write_atomically
+from factpress.results.discover import discover
+from factpress.results.facts import load_records
+from factpress.results.record import RESULTS_FOLDER
 from factpress.settings import Project
 from factpress.sources.pins import PINS_FILE
 from factpress.update.repin import Plan
 
-# Results and figures are kept too, because the old sources may no longer be at hand.
-KEPT = ("data/results", "figures")
 FORMAT = 1
 
 
@@ -21,9 +23,11 @@ def remember(project: Project, planned: Plan) -> None:
     """Filed under the new pins' checksum, so an update that is killed spoils no earlier entry."""
     store = project.state / "update" / "undo" / sha256(planned.pins)
     shutil.rmtree(store, ignore_errors=True)
-    for folder in KEPT:
-        if (project.root / folder).is_dir():
-            shutil.copytree(project.root / folder, store / folder)
+    # Results and drawn figures are kept too, because the old sources may no longer be at hand.
+    figures = load_records(project, "figure", discover(project).figures).values()
+    drawn = [project.root / file for record in figures for file in record.values]
+    for path in filter(Path.is_file, [*(project.root / RESULTS_FOLDER).rglob("*.json"), *drawn]):
+        write_atomically(store / "made" / path.relative_to(project.root), path.read_bytes())
     pins = project.root / PINS_FILE
     write_atomically(store / PINS_FILE, pins.read_bytes() if pins.is_file() else b"")
     write_atomically(
@@ -37,11 +41,10 @@ def undo(project: Project) -> None:
         added = read_state(store / "added.json")
         if added.get("format") != FORMAT:
             message = "no update is remembered that left this file as it is now"
-            hint = f"go back with git: git restore {PINS_FILE} {' '.join(KEPT)}"
+            hint = f"go back with git: git restore {PINS_FILE} {RESULTS_FOLDER} figures"
             raise failure(PINS_FILE, None, message, hint)
-        for folder in KEPT:
-            for kept in filter(lambda path: path.is_file(), (store / folder).rglob("*")):
-                write_atomically(project.root / kept.relative_to(store), kept.read_bytes())
+        for kept in filter(Path.is_file, (store / "made").rglob("*")):
+            write_atomically(project.root / kept.relative_to(store / "made"), kept.read_bytes())
         write_atomically(project.root / PINS_FILE, (store / PINS_FILE).read_bytes())
         for folder in added["folders"]:
             shutil.rmtree(project.root / folder, ignore_errors=True)

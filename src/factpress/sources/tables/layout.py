@@ -4,18 +4,23 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from operator import itemgetter
+from statistics import fmean
 
 from factpress.diagnostics import Diagnostic, Failure, did_you_mean, failure
 from factpress.sources.tables.sheet import TOP, Sheet, loosely, most_names_found, names_found
 
 SKIP_HINT = "if the header is further down, say how many lines stand above it with skip="
 NUMERIC = re.compile(r"[-+]?[\d.,]+")
-TOTAL = re.compile(
-    r"((grand |sub-?)?totals?|sum|summe|gesamt|mean|average)\s*(\(.*\))?:?", re.IGNORECASE
-)
+TOTAL = re.compile(r"((grand |sub-?)?totals?|summe|gesamt)\s*(\(.*\))?:?", re.IGNORECASE)
+# These can also be ordinary labels, so their row counts as totals only if its numbers agree.
+AGGREGATES: dict[str, Callable[[list[float]], float]] = {
+    **dict.fromkeys(("", "sum", "all", "overall"), math.fsum),
+    **dict.fromkeys(("mean", "average", "avg"), fmean),
+}
 NOTE = re.compile(r"[#*†]|(sources?|notes?)\b|\(?\d+ rows?\b", re.IGNORECASE)
 
 
@@ -116,7 +121,7 @@ def _check_rows_are_data(table: Table) -> None:
     label, *others = (cell.strip() for cell in table.rows[last] if cell.strip())
     if last and len(header) - margin > 1 and not others and _is_note(table, label):
         raise refusal(last, "this row is a note below the table")
-    if last and ((others and TOTAL.fullmatch(label)) or _is_unlabelled_sum(table, margin)):
+    if last and ((others and TOTAL.fullmatch(label)) or _is_aggregate(table, margin)):
         raise refusal(last, "this row holds totals")
 
 
@@ -125,14 +130,15 @@ def _is_note(table: Table, text: str) -> bool:
     return set_apart or bool(NOTE.match(text))
 
 
-def _is_unlabelled_sum(table: Table, margin: int) -> bool:
-    if table.rows[-1][margin].strip() or len(table.rows) < 3:
+def _is_aggregate(table: Table, margin: int) -> bool:
+    aggregate = AGGREGATES.get(table.rows[-1][margin].strip(" :.").casefold())
+    if not aggregate or len(table.rows) < 3:
         return False
     for position in range(len(table.header)):
-        try:
-            *above, last = (float(cell.replace(",", ".") or 0) for cell in table.cells(position))
-        except ValueError:
-            continue
-        if last and last not in above and math.isclose(sum(above), last):
-            return True
+        *cells, last = (cell.replace(",", ".") for cell in table.cells(position))
+        with suppress(ValueError, OverflowError):
+            above, rounding = list(map(float, filter(None, cells))), len(last.partition(".")[2])
+            agrees = abs(aggregate(above) - float(last)) <= 0.501 * 10**-rounding
+            if agrees and float(last) not in above and len(above) > 1:
+                return True
     return False
