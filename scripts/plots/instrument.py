@@ -120,5 +120,5 @@ def leaderboard_ties(leaderboard: Any) -> Figure:
     ax.set_xticks(columns, [f"{year}\n{show(board.rows)}" for year, board in boards.items()])
     ax.tick_params(axis="x", length=0)
     ax.spines["bottom"].set_visible(False)
-    ax.set(title="Entries not told apart from the leader", xlabel="Snapshot, and its number of entries")
+    ax.set(title="Entries not told apart from the leader", xlabel="Snapshot, and its entries")
     return fig
