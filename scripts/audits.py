@@ -83,7 +83,6 @@ def summarise_dictionaries(papers: list[dict[str, Any]]) -> dict[str, Any]:
             table.Ratio.min(), "digits(0)", about="Fewest features per one shown"
         ),
         "highest_ratio": Value(table.Ratio.max(), "digits(0)", about="Most features per one shown"),
-        "most_shown": Value(int(table.Shown.max()), about="Most features that any paper shows"),
         "table": Value(
             table,
             {"Ratio": "digits(0)", "Threshold": "sci(1)"},
@@ -121,7 +120,6 @@ def mi_audit() -> dict[str, Any]:
         "distinct_papers": Value(len(distinct), about="Distinct papers in the two audits"),
         "autointerp": {
             "mean": Value(scores["mean_score"], "digits(3)", about="Stored mean; no rows exist"),
-            "sd": Value(scores["std_dev"], "digits(3)", about="Stored standard deviation"),
         },
     }
 

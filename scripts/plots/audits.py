@@ -8,7 +8,7 @@ from factpress import figure, show
 from plots.style import BLUE, PALE, VERMILION, format_ticks, label, name_rows
 
 
-@figure(slides=(96, 58), paper=(110, 58))
+@figure(slides=(96, 58))
 def landmark_comparisons(landmarks: Any) -> Figure:
     table = landmarks.table
     fig = Figure()
@@ -24,7 +24,7 @@ def landmark_comparisons(landmarks: Any) -> Figure:
     return fig
 
 
-@figure(slides=(140, 44), paper=(150, 38))
+@figure(slides=(140, 44))
 def features_shown(mi_audit: Any) -> Figure:
     table = mi_audit.table.dropna(subset="Features")
     fig = Figure()

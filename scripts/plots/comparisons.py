@@ -47,7 +47,7 @@ def winners_curse(chance: Any) -> Figure:
     return fig
 
 
-@figure(slides=(96, 58), paper=(74, 50))
+@figure(slides=(96, 58))
 def bh_steps(worked: Any) -> Figure:
     steps, found = worked.steps, worked.rejected.BH
     fig = Figure()

@@ -104,7 +104,7 @@ def reuse_curves(reuse: Any) -> Figure:
     return fig
 
 
-@figure(slides=(96, 56), paper=(100, 42))
+@figure(slides=(96, 56))
 def leaderboard_ties(leaderboard: Any) -> Figure:
     boards, rules = leaderboard.by_year, list(leaderboard.latest.tied)
     ties = np.array([[board.tied[rule] for board in boards.values()] for rule in rules])

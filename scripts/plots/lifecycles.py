@@ -30,7 +30,7 @@ def mark_years(ax: Axes, most: int = 6) -> None:
     ax.xaxis.set_major_locator(MaxNLocator(most, integer=True, steps=[1, 2, 5, 10]))
 
 
-@figure(slides=(96, 58), paper=(110, 62))
+@figure(slides=(96, 58))
 def lifecycle_curves(lifecycles: Any) -> Figure:
     counts = pinned_citations().benchmarks
     declines, last = lifecycles.declines, counts.index[-1]
@@ -76,7 +76,7 @@ def lifecycle_panels() -> Figure:
     return fig
 
 
-@figure(slides=(140, 46), paper=(150, 52))
+@figure(slides=(140, 46))
 def lifecycle_coverage(lifecycles: Any) -> Figure:
     works, dip = lifecycles.works.Works, lifecycles.dip
     fig = Figure()
@@ -104,7 +104,7 @@ def lifecycle_coverage(lifecycles: Any) -> Figure:
     return fig
 
 
-@figure(slides=(96, 58), paper=(74, 50))
+@figure(slides=(96, 58))
 def lifecycle_concentration(lifecycles: Any) -> Figure:
     cited = (sound(pinned_citations().benchmarks) > 0).sum(axis=1)
     concentration = lifecycles.concentration
