@@ -13,6 +13,7 @@ from factpress.diagnostics import Failure
 # Each is a module of `factpress.cli.commands` with `add_arguments(parser)` and `run(arguments)`,
 # loaded only when it is called. pyproject.toml registers the same names with doit.
 COMMANDS: dict[str, str] = {
+    "watch": "Rebuild on every save, into build/preview/",
     "init": "Start a project, or adopt the LaTeX in a folder",
     "check": "Check the sources without TeX; record or convert typed numbers",
     "why": "Trace a key or a printed number to its code and data",

@@ -1,0 +1,1 @@
+"""Watch mode: keep build/preview/DOCUMENT.pdf in step with every save."""

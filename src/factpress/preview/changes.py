@@ -1,0 +1,92 @@
+"""Hear of saved files, on a thread of its own."""
+
+from __future__ import annotations
+
+import os
+import queue
+import re
+import threading
+from collections.abc import Callable, Collection, Iterator
+from pathlib import Path
+
+import watchfiles
+
+from factpress.settings import Project
+
+_QUIET = 5  # milliseconds without an event, after which a save counts as complete
+_LITTER = re.compile(r"\.#.*|#.*#|.*(~|\.sw.|\.partial|\.pyc)|__pycache__|\.DS_Store|4913")
+
+
+def authors_folders(project: Project) -> Iterator[Path]:
+    """Watching the root as a whole would take in the thousands of a virtual environment."""
+    for folder, subfolders, files in os.walk(project.root):
+        if "pyvenv.cfg" in files or Path(folder) == project.build:
+            subfolders.clear()
+        else:
+            subfolders[:] = [n for n in subfolders if not n.startswith((".", "__", "node_modules"))]
+            yield Path(folder)
+
+
+class Changes:
+    """Folders are watched, not files, so a save by rename is seen like any other.
+
+    `noticed` is called at once, on the watching thread, with each set of changed paths.
+    """
+
+    def __init__(self, noticed: Callable[[set[Path]], None]) -> None:
+        self.noticed = noticed
+        self.folders: frozenset[Path] = frozenset()
+        self._batches: queue.SimpleQueue[set[Path] | Exception] = queue.SimpleQueue()
+        self._watcher: tuple[threading.Thread, threading.Event] | None = None
+
+    def follow(self, folders: Collection[Path]) -> None:
+        """Watch these folders from now on, with no gap in those that were watched before."""
+        ready, stop = threading.Event(), threading.Event()
+        thread = threading.Thread(target=self._watch, args=(folders, ready, stop), daemon=True)
+        thread.start()
+        ready.wait()
+        self.close()
+        self.folders, self._watcher = frozenset(folders), (thread, stop)
+
+    def close(self) -> None:
+        if self._watcher:
+            thread, stop = self._watcher
+            stop.set()
+            thread.join()
+
+    def take(self, *, wait: bool) -> set[Path]:
+        """All that changed since the last call."""
+        paths: set[Path] = set()
+        while (wait and not paths) or not self._batches.empty():
+            try:
+                batch = self._batches.get(timeout=0.5)  # Windows hears Ctrl-C only between waits
+            except queue.Empty:
+                continue
+            if isinstance(batch, Exception):
+                raise batch
+            paths |= batch
+        return paths
+
+    def _watch(
+        self, folders: Collection[Path], ready: threading.Event, stop: threading.Event
+    ) -> None:
+        try:
+            for events in watchfiles.watch(
+                *folders,
+                watch_filter=lambda _, path: not _LITTER.fullmatch(Path(path).name),
+                step=_QUIET,
+                debounce=200,
+                stop_event=stop,
+                rust_timeout=20,
+                yield_on_timeout=True,
+                recursive=False,
+                ignore_permission_denied=True,
+            ):
+                ready.set()
+                if paths := {Path(path) for _, path in events}:
+                    self.noticed(paths)
+                    self._batches.put(paths)
+        except Exception as error:
+            self._batches.put(error)
+        finally:
+            ready.set()
