@@ -184,7 +184,7 @@ KEPT = [
     "12 arms and twelve sites, 500 in all, or 37\\%",  # likely coincidences
     "4.57",  # two keys match
     r"-0.432, 37.0\,\%, \num{1319}",  # the print would change
-    "$p < 0.321$",  # a bound
+    r"$p < 0.321$, $p \leq 0.321$",  # a bound
     "22,869 % 22,868",
 ]
 

@@ -80,7 +80,10 @@ def _blank_inert_parts(source: str, commands: Mapping[str, str]) -> str:
         waivers += kind == "typed"
         if kind == "close":
             waivers -= open_texts.pop() == "typed"
-    return "".join(parts)
+    text = "".join(parts)
+    if r"\kill" in text:  # such a line only sets tab stops
+        text = re.sub(r"(?m)^[^\n{}]*\\kill\b", lambda line: BLANK * len(line[0]), text)
+    return text
 
 
 def _pair_delimiters(text: str) -> dict[int, int]:

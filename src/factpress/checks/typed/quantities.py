@@ -29,22 +29,22 @@ _PARTS = (
     "section subsection chapter part appendix figure table equation page slide line column row "
     "footnote theorem lemma corollary proposition definition algorithm listing example exercise "
     "remark assumption hypothesis step stage phase type version release volume issue edition "
-    "level tier grade item rule panel"
+    "level tier grade item rule panel number chromosome"
 ).split()
-_SHORT_PARTS = "sec sect ch chap app fig tab eq eqn ref thm def alg vol no nr ver art p".split()
+_SHORT_PARTS = "sec sect ch chap app fig tab eq eqn ref thm def alg vol no nr v ver art p".split()
 # Lower-case, these are as likely to stand before a count as before a label.
 _LABELS = (
     "Experiment Study Model Case Group Question Task Round Wave Day Week Year Class Category "
     "Treatment Author Reviewer Option Method Problem Property Claim Condition Scenario Aim Room "
     "Box Grant Python Llama LLaMA Claude Gemini Gemma GPT PaLM Qwen Grok Windows Ubuntu Stata BY "
-    "Apache TeX MiKTeX"
+    "Apache TeX MiKTeX ISO IEC RFC"
 ).split()
 _LABEL = r"\(?[A-Z]?[0-9][0-9.]*[a-z]?\)?"
 _REFERENCE = re.compile(
     rf"(?:(?<!\bthe )(?<!\bthis )(?<!\beach )(?<!\bper )(?<!\ba )\b(?i:{'|'.join(_PARTS)})(s)?"
     rf"|\b(?i:{'|'.join(_SHORT_PARTS)}|(?<![0-9{NUMBER}]\s)pp)(s)?\."
     rf"|\b(?:Fig|Eq|Sec|{'|'.join(_LABELS)})"
-    rf"|[§#№©])\s*((?:{_LABEL}(?:\s*[-–]+\s*|,\s*|,?\s+(?:and|or|to|&)\s+))*)\(?$"
+    rf"|[§#№©])\s*((?:{_LABEL}(?:\s*[-–/]+\s*|,\s*|,?\s+(?:and|or|to|&)\s+))*)\(?$"
 )
 _WORDS = re.compile(r"[A-Za-z§#№©]")
 _PROPER_NAME = re.compile(r"[a-z,]\s+(?:[A-Z]\w*\s+)*[A-Z][a-z]\w*\s+$")
@@ -52,6 +52,8 @@ _COUNTED = re.compile(
     r"\s+(?:(?:of|out|percent|per|pp|people|men|women|children|million|billion)\b"
     r"|(?:[a-z-]+\s+)?(?!(?:was|has|this|thus|its|does|shows|uses|versus|across)\b)[a-z]{2,}s\b)"
 )
+_BEFORE_YEAR = re.compile(r"\b(?:[Ii]n|[Ss]ince|until|years?)\s+$")
+_SUBJECT = re.compile(r"\s+(?:[a-z]{2,}s|people|men|women|children)\s+(?:were|had|[a-z]+ed)\b")
 _BEFORE_COUNT = re.compile(
     r"(?:\b[nN]\s*=|\b(?:[Oo]f|[Aa]ll|[Ww]ith|[Oo]nly|[Oo]ver|[Aa]bout|than|has|have|had|are|were"
     r"|use|ran|drew|(?!publish|releas|dat)[a-z]{3,}ed))\s*$"
@@ -62,14 +64,23 @@ _INSIDE_NAME = re.compile(
 _ADDRESS = re.compile(r"://|www\.|@\w|\b10\.[0-9]{4,}/|(?i:doi|arxiv|isbn|issn):")
 _FILE_NAME = re.compile(r"[\w-]*\.(?:pdf|png|jpe?g|eps|tex|csv|txt|dat|json|py|html?)\b")
 _IDENTIFIER = re.compile(r"[0-9]+(?:-[0-9]+){2,}|[0-9]+/[0-9]+/[0-9]+|\b[0-9]{1,2}:[0-5][0-9]\b")
+_TELEPHONE = re.compile(r"(?:[Pp]hone|Tel|Fax)[.:][\s\d()+:-]*$")
+_HEADING = re.compile(
+    r"\b(?![Oo]nly|with|than|from|about|over|were|have|\w+ed )[A-Za-z][a-z]{3,} $"
+    r"|\b(?:Set|Run|Arm) $"
+)
+_TOWARDS = re.compile(r"\b(?:at|to|in|than|between|and|or|from|either|equals|by|below|above)\s+$")
+_NO_NOUN = re.compile(r"\s*[.,;:)]|\s+(?:and|or|to|if|for|as|at|but|when|up|with|[a-z]+ing)\b")
 _SUFFIX = re.compile(r"[^\W\d_]\w*")
 _UNITS = frozenset(
     """k K M B T bn x s ms ns h min d y yr g kg mg ml mL L m km cm mm nm kB KB MB GB TB Hz kHz MHz
     GHz V mV W kW eV keV MeV GeV TeV dB pp""".split()
 )
-_ORDINAL = re.compile(r"(?:st|nd|rd|th)\b(?![\s-]+(?:[A-Z]|century|ed\b|edition|order|author))")
+_ORDINAL = re.compile(
+    r"(?:st|nd|rd|th)\b(?![\s-]+(?:[A-Z]|century|ed\b|edition|version|order|author))"
+)
 _TYPE_SIZE = re.compile(
-    rf"[\s{BREAK}]{{0,2}}(?:pt|em|ex|bp)\b|-(?:D\b|point\s+(?:[A-Z]|type|font))"
+    rf"[\s{BREAK}]{{0,2}}(?:pt|em|ex|bp)\b|-(?:D\b|norm\b|point\s+(?:[A-Z]|type|font))"
 )
 
 _RELATION = rf"[=<>≈≤≥{BREAK};]|,\s"
@@ -94,8 +105,17 @@ def find_numerals(text: str, modes: str) -> Iterator[tuple[int, int]]:
         else:
             in_cell = before.rpartition(BREAK)[2]
             found = _is_quantity(in_cell, match[0], after) and not _is_list_label(text, start, end)
-        if found:
+        if found and not _is_landmark(before, match[0], after):
             yield start - bool(_SIGN.search(before[-2:])), end
+
+
+def _is_landmark(before: str, numeral: str, after: str) -> bool:
+    """Zero and one as points on a scale: "starts at 0", "larger than 1", "[0, 1]"."""
+    if numeral not in ("0", "1"):
+        return False
+    if re.search(r"[\[(]0, ?1[\])]", before[-4:] + numeral + after[:4]):
+        return True
+    return bool(_TOWARDS.search(before) and _NO_NOUN.match(after))
 
 
 def _is_year(numeral: str) -> bool:
@@ -108,12 +128,14 @@ def _is_quantity(before: str, numeral: str, after: str) -> bool:
     word_before = "" if before[-1:].isspace() else "".join(before.split()[-1:])
     if _ADDRESS.search(word_before) or _FILE_NAME.match(after) or numeral.count(".") > 1:
         return False
+    if _ADDRESS.match(numeral + after) or _is_old_year(before, numeral, after):
+        return False
     if numeral.endswith("%"):
         return True
     if _INSIDE_NAME.search(word_before[-20:]) or _TYPE_SIZE.match(after):
         return False
     if _is_year(numeral):
-        return bool(_BEFORE_COUNT.search(before) and (_COUNTED.match(after) or "=" in before[-3:]))
+        return _is_count(before, after)
     if word_before.endswith("=") and after.startswith(("cm", "mm")) and len(word_before) > 4:
         return False
     if (suffix := _SUFFIX.match(after)) and suffix[0] not in _UNITS and not _ORDINAL.match(after):
@@ -121,13 +143,29 @@ def _is_quantity(before: str, numeral: str, after: str) -> bool:
     return not (
         _is_date(before, numeral, after)
         or _is_identifier(word_before, numeral, after)
+        or (numeral.isdigit() and re.search(r"[a-z]\([\d;]*$", word_before))  # as in t(28)
+        or _TELEPHONE.search(before)
         or _is_label(before, numeral, after)
     )
 
 
+def _is_old_year(before: str, numeral: str, after: str) -> bool:
+    is_dated = re.fullmatch("1[0-9]{3}", numeral) and _BEFORE_YEAR.search(before)
+    return bool(is_dated and not _COUNTED.match(after))
+
+
+def _is_count(before: str, after: str) -> bool:
+    """Whether what looks like a year counts something: "we enrolled 2000 patients"."""
+    if _BEFORE_COUNT.search(before):
+        return "=" in before[-3:] or bool(_COUNTED.match(after))
+    return bool(re.search(r"(?:^|\D[,:]|\.)\s*$", before) and _SUBJECT.match(after))
+
+
 def _is_date(before: str, numeral: str, after: str) -> bool:
-    if not re.fullmatch("[0-3]?[0-9]|[0-9]{2}", numeral):
+    if not re.fullmatch("[0-9]{1,2}", numeral):
         return False
+    if re.match(r"\s?(?:[AP]M\b|[ap]\.m\.)", after):
+        return True
     if re.search(r"\b(?:19|20)[0-9][0-9](?:[-–/]|--)$", before):
         return True
     if re.search(rf"{_MONTH}\s+(?:[0-9]+[-–]+)?$", before):
@@ -146,17 +184,21 @@ def _is_identifier(word_before: str, numeral: str, after: str) -> bool:
 
 def _is_label(before: str, numeral: str, after: str) -> bool:
     """A number that names something: Figure 3, pages 4 to 7, Llama 2."""
-    if not re.fullmatch(r"[1-9][0-9]*(?:\.[0-9]+)?|0", numeral):
+    if numeral.startswith("0."):  # the level 0.05 is a quantity
+        return bool(re.search(r"\b(?:[Vv]ersion|v\.)\s$", before))
+    if not re.fullmatch(r"[0-9]+(?:\.[0-9]+)?", numeral):
         return False
     if _WORDS.search(before) and (reference := _REFERENCE.search(before)):
         is_first, is_plural = not reference[3], reference[1] or reference[2]
         if is_first and not (is_plural and reference[0].islower() and _COUNTED.match(after)):
             return True
-        if not is_first and (is_plural or "pp." in reference[0] or before[-1] in "-–"):
+        if not is_first and (is_plural or "pp." in reference[0] or before[-1] in "-–/"):
             return not _COUNTED.match(after) or after.startswith(" of")
     if re.search(r"\b(?:by|in|from|see)\s+\($", before) and after.startswith(")"):
         return True
-    is_version = re.fullmatch(r"[0-9]{1,2}(?:\.[0-9])?", numeral)
+    is_version = re.fullmatch(r"[1-9](?:\.0)?|1[01]", numeral) or (
+        re.fullmatch(r"[1-9]\.[0-9]", numeral) and after[1:2].isupper()
+    )
     return bool(is_version and _PROPER_NAME.search(before) and not _COUNTED.match(after))
 
 
@@ -166,25 +208,27 @@ def _is_list_label(text: str, start: int, end: int) -> bool:
     if not numeral.isdigit() or len(numeral) > 2:
         return False
     if before.endswith("[") and after.startswith("]"):
-        return True
+        return len(numeral) == 1 or not before.endswith(BREAK + "[")
     if re.fullmatch(r"[.)][\s\]]", after) and re.search(rf"(?:^|{BREAK})[\s\[]*$", before):
         return True
-    if heading := re.search(r"\b(?!Of|All|Only)[A-Z][a-z]+ $", before):
-        opening, closing = heading[0], after[:1]
+    if (heading := _HEADING.search(before)) and not _COUNTED.match(text, end):
+        opening, closing = heading[0], r"(?![.,]?\d|%)"
     elif after.startswith(")") and before.endswith(("(", " ")):
-        opening, closing = before[-1], ")"
+        opening, closing = before[-1], r"\)"
     else:
         return False
     near = text[max(0, start - 1000) : end + 1000]
     series = {1, 2, int(numeral) - 1} - {0}
-    return numeral != "0" and all(f"{opening}{number}{closing}" in near for number in series)
+    return numeral != "0" and all(
+        re.search(f"{re.escape(opening)}{n}{closing}", near) for n in series
+    )
 
 
 def _is_quantity_in_formula(before: str, numeral: str, after: str) -> bool:
     """Whole numbers are structure unless they stand alone, as in n = 40."""
     if not numeral.isdigit():
-        return numeral.count(".") < 2
-    if len(numeral) > 1 and numeral[0] == "0":
+        return numeral.count(".") < 2 and not (numeral == "100%" and "×" in before)
+    if (len(numeral) > 1 and numeral[0] == "0") or before.endswith("#"):
         return False
     *earlier, left = re.split(_RELATION, before)
     right = re.split(f"{_RELATION}|{THIN_SPACE}", after)[0]
@@ -197,8 +241,9 @@ def _is_quantity_in_formula(before: str, numeral: str, after: str) -> bool:
         return True
     if not _LETTER.search(before + after) and BREAK not in before + after:
         return numeral not in "01"
-    if (left + right).strip(" +-−.,") or len(earlier) != 1 or re.search(_RELATION, after):
+    clause = re.split(r",\s", before)[-1] + re.split(r",\s", after)[0]
+    if (left + right).strip(" +-−.,") or len(re.findall(_RELATION, clause)) != 1:
         return False
     if numeral in "01":
         return subject in ("n", "N", "p") and before.rstrip().endswith("=")
-    return subject.isalpha()
+    return subject.isalpha() and "=" in clause

@@ -19,21 +19,15 @@ _PART = re.compile(
 _DEFINITION = re.compile(rf"\\({'|'.join(vocabulary.DEFINERS)})(?![A-Za-z@])\*?")
 _DEFINED = re.compile(r"\s*(?:\{\s*\\?([\w@*]+)\s*\}|\\([A-Za-z@]+|.))([^][{}\n]{0,40})")
 _ENVIRONMENT = re.compile(r"\s*\{([\w*@-]+)\}")
-_ASSIGNED = re.compile(r" *= *-?[\d.]+")
-_OPERANDS = re.compile(
-    r"(?:[ =<>*/+`'\"-]|#\d|[\d.]+ ?(?:true)?(?:pt|em|ex|cm|mm|in|bp|sp|mu|fil+)?"
-    r"|plus|minus|width|height|depth|to\b|by\b|at\b|\([lr]+\)|\{[\d-]+\}"
-    r"|\\(?!(?:text|emph|num|item|begin|end)|[a-z]*(?:size|series)\b)"
-    r"[A-Za-z@]+(?:\{\w+\})?(?= ?[=<>]| by))*"
-)
 _LENGTH = r"(?:pt|em|ex|cm|mm|in|bp|sp)\b|\\[a-z]*(?:width|height|skip|size|length|sep|indent)\b"
 _IS_LENGTH = re.compile(_LENGTH)
 _NOT_TEXT = re.compile(rf"\s*(?:-?[\d.]+ ?(?:{_LENGTH})\s*$|[a-z][a-z -]{{2,}}=[^=]*(?:,|$))")
-_POINTS = re.compile(r"(?:\([^(),\s]{1,20},[^()\s]{1,20}\))+")  # as in \put(1,2)
 _BARE_SIZE = re.compile(r"\{[\d.]+\}")
 _STORES = re.compile(
     rf"{_DEFINITION.pattern}[^{{}}]{{0,40}}(?:\{{\\[\w@]+\}})?\{{[^{{}}]{{0,80}}#\d"
 )
+_TYPEWRITER = re.compile(r"\\tt(?:family)?\b")
+_NAME_GOES_ON = re.compile(r"[A-Za-z]\}-?\d")
 _SCRIPT = re.compile(r"\s*(?:\\[A-Za-z]+|[^\s{}$\\])?")
 _END_OF_FALSE = re.compile(r"\\(?:fi|else)(?![A-Za-z])|\Z")
 
@@ -92,6 +86,8 @@ class Reader:
             elif symbol[0] in "&\n":
                 mode = mode if symbol == "&" else outer
                 add(BREAK, start, end, mode)
+            elif symbol == "{" and _TYPEWRITER.match(text, end):
+                position = max(end, min(self.markup.closers.get(start, end), limit))
             elif symbol == "}{":
                 braced_comma = text.startswith(",}", end) or text.endswith("{,", 0, start)
                 add("" if braced_comma else " ", start, end, mode)
@@ -124,11 +120,11 @@ class Reader:
             return closing.end()
         if name == "foreach" or (name in vocabulary.PATHS and drawings.is_path(self, name, end)):
             return drawings.read_statement(self, name, start, end, limit)
-        if vocabulary.takes_number(name) and name not in self.macros:
-            operands = _OPERANDS.match(self.text, end, min(limit, end + 80))
-            if operands and operands[0].strip():
-                add(WORD, start, end, mode)
-                return operands.end()
+        bare = vocabulary.operands(name).match(self.text, end, min(limit, end + 200))
+        # In a formula, only a length is an operand: `\alpha = 3` is printed.
+        if bare and bare[0] and (mode != FORMULA or bare[0][-1].isalpha()):
+            add(" ", start, end, mode)
+            return bare.end()
         signature = vocabulary.SIGNATURES.get(self.text[start + 1 : end], self.signature(name))
         if mode == FORMULA:
             if signature is None or name in self.macros or name == "sqrt":
@@ -169,22 +165,21 @@ class Reader:
 
     def unknown_arguments(self, position: int, limit: int) -> int:
         """Pass over what can only be settings. Anything else may be printed, so it is read."""
-        if assigned := _ASSIGNED.match(self.text, position, limit):
-            return assigned.end()
         for argument in self.markup.adjacent_arguments(position, limit):
             if argument.optional or _NOT_TEXT.match(self.markup.content(argument)):
                 drawings.read_options(self, argument)
             elif argument.end > argument.start:
                 self.show(argument.start, argument.end)
             position = argument.end + 1
-        points = _POINTS.match(self.text, position, limit)
-        return points.end() if points else self.markup.skip_overlay(position)
+            if _NAME_GOES_ON.match(self.text, argument.end - 1):  # as in \name{CIFAR}-10
+                self.page.add(vocabulary.SYMBOL, position, position, PROSE)
+        return self.markup.skip_overlay(position)
 
     def environment(self, name: str, start: int, position: int, limit: int, mode: Mode) -> int:
         end = min(self.markup.closers.get(start, limit), limit)
         plain = name.rstrip("*")
         self.page.add(BREAK, start, position, mode)
-        if plain in vocabulary.UNREAD_ENVIRONMENTS:
+        if vocabulary.UNREAD_ENVIRONMENT.fullmatch(plain):
             return max(end, position)
         if plain in vocabulary.DRAWINGS:
             drawings.read_code(self, position, end)
@@ -235,7 +230,7 @@ class Reader:
         if options and re.fullmatch("[1-9]", declared := self.markup.content(options[0])):
             count = int(declared)
         outer, self.shown_parameters = self.shown_parameters, {}
-        if not vocabulary.SETTING_MACRO.search(name):
+        if not vocabulary.is_setting(name, self.markup.content(body)):
             if not _NOT_TEXT.match(self.markup.content(body)):
                 self.show(body.start, body.end)
             letters = "".join(self.shown_parameters.get(str(n + 1), "w") for n in range(count))

@@ -32,8 +32,8 @@ SIGNATURES = _table(
             inputminted verbatiminput VerbatimInput import subimport InputIfFileExists input include
             addtolength addtocounter newcounter newlength newcolumntype newtheorem numberwithin
             fontsize usefont fontfamily fontseries linespread rule cline hhline specialrule
-            addlinespace enlargethispage rowcolors color pagecolor rowcolor cellcolor columncolor
-            arrayrulecolor colorlet index glossary tag bibitem hyphenation typeout message special
+            addlinespace enlargethispage rowcolors
+            colorlet index glossary tag bibitem hyphenation typeout message special
             phantom hphantom vphantom symbol ding textsuperscript textsubscript footnotemark pause
             linebreak pagebreak nopagebreak nolinebreak stretch tableofcontents againframe mode
             url nolinkurl path doi DOI arxiv eprint isbn issn ISBN ISSN texttt code file ce si unit
@@ -44,15 +44,15 @@ SIGNATURES = _table(
             PackageError PackageWarning ProvidesFile NeedsTeXFormat titleformat titlespacing
             """,
         "h": """
-            textcolor colorbox href hyperlink scalebox rotatebox raisebox parbox adjustbox noalign
-            foreignlanguage begin end gls Gls onslide* onSlide overlays glspl ac acs acl acp
+            label colorbox href hyperlink scalebox rotatebox raisebox parbox adjustbox noalign
+            foreignlanguage begin end gls Gls onslide* overlays glspl ac acs acl acp
             pgfmathparse
             """,
         "hh": "multicolumn multirow resizebox fcolorbox multido addcontentsline",
         "": "makebox framebox hyperref tcbox makecell shortstack sqrt",
         "t": "text mbox textrm textnormal intertext",
         "sh": "texorpdfstring SI qty",
-        "s": "addlegendentry legend footnote thanks framesubtitle",
+        "s": "pgfmathprintnumber addlegendentry legend footnote thanks framesubtitle",
         "os": """
             title subtitle abstract caption subcaption subfloat subfigure part chapter section
             subsection subsubsection paragraph frametitle
@@ -60,10 +60,11 @@ SIGNATURES = _table(
         "d": "pgfplotstableread pgfplotstabletypeset pie",
     }
 )
-_HIDING_FAMILIES = re.compile(
-    r"[Cc]ite|(?<![a-z]p)ref(?:range)?$|^label|label$|orcid|ORCID|addr|affil|[Ss]etup$|set$|style$|^[hvm]space"
-    r"|^(?:set|Set|define|Declare|pgf|usebeamer|acm|IEEE(?:pubid|member|authorblock|authorref))"
-    r"|(?:page|mark|note?ref|scale|font)$|@"
+_KEY_FAMILIES = re.compile(r"[Cc]ite|(?<![a-z]p)ref$|label$|color$|[a-z]Slide$|^[hvm]space")
+_SETTING_FAMILIES = re.compile(
+    r"^(?:set|Set|define|Declare|pgf|usebeamer|acm|label|IEEE(?:pubid|member|authorblock|authorref))"
+    r"|(?:(?:tikz|lst|ps|tcb|metro|fv)set|[Ss]etup|style|page|notemark|refrange|scale|font)$"
+    r"|orcid|ORCID|[Aa]ddr|affil|^doi|^grant|^funding$|@"
 )
 
 # What a command prints, where that matters to the numerals beside it.
@@ -93,10 +94,10 @@ PRINTS = _table(
         "±": "pm mp textpm",
         "/": "frac tfrac dfrac nicefrac sfrac",
         "…": "dots ldots cdots vdots ddots dotsc",
-        "=": """
-            approx sim simeq le leq leqslant ge geq geqslant ll gg ne neq lesssim gtrsim equiv to
-            rightarrow in textless textgreater textasciitilde
-            """,
+        "=": "approx sim simeq equiv textasciitilde",
+        "<": "le leq leqslant ll lesssim textless ne neq in to rightarrow",
+        ">": "ge geq geqslant gg gtrsim textgreater",
+        "pt": "linewidth textwidth columnwidth paperwidth textheight baselineskip hsize",
         "TeX": "TeX LaTeX LaTeXe BibTeX",
     }
 ) | {" ": " ", "\n": " "}
@@ -106,17 +107,23 @@ DEFINERS = frozenset(
     NewDocumentCommand RenewDocumentCommand DeclareDocumentCommand
     newenvironment renewenvironment""".split()
 )
-# Macros that hold a setting, although their bodies look like any other number.
-SETTING_MACRO = re.compile(
-    r"(?:stretch|(?:top|bottom|text|page)fraction|penalty|version|date|year|scale|opacity|shift|sep)$"
-    r"|^the|@|width|height",
-    re.I,
+_SETTING_MACRO = re.compile(r"(?:stretch|(?:top|bottom|text|page)fraction|penalty|version|date)$|@")
+_LAYOUT_MACRO = re.compile(r"^the|width|height|scale|opacity|shift|sep$", re.I)
+
+# What TeX itself reads after a command, with no braces: `\kern-2pt`, `\ifnum\x>3`, `\put(1,2)`.
+_UNIT = r"(?: ?(?:true)?(?:pt|em|ex|cm|mm|bp|sp|mu|fil+)|in)(?![a-z])"
+_KEYWORD = r" ?(?:plus|minus|width|height|depth|to|by|at)? ?"
+_OPERANDS = re.compile(
+    rf"(?: ?= ?-?[\d.]+(?:{_UNIT})?)?(?:{_KEYWORD}-?[\d.]+{_UNIT})*"
+    r"(?:(?:\[[^][]*\])?(?:\{[<>|-]+\})?(?:\([^(),\s]{1,20},[^()\s]{1,20}\))+)?"
 )
-_TAKES_NUMBER = re.compile(
-    r"(?:skip|kern|penalty|badness|tolerance|looseness|char|code|fam|dimen|count|toks|box|rule"
-    r"|indent|hangafter|magstep|raise|lower|advance|multiply|divide|expr|numeral|write|sep"
-    r"|[hv]size|fuzz|offset|margin|width|height)$|^(?:if(?:num|dim|case|odd)|pdf|cmidrule|font$)"
+_TERM = rf"(?:[-`'\"]?(?:[\d.]+(?:{_UNIT})?|#\d)|\\[A-Za-z@]+(?:\{{\w+\}})?(?= ?[=<>*/+-]| by))+"
+_ARITHMETIC = re.compile(rf"[ =]*{_TERM}(?: ?(?:[=<>*/+-]|by) ?{_TERM})*")
+_TAKES_INTEGER = re.compile(
+    r"(?:penalty|badness|tolerance|looseness|char|(?:cat|math|uc|lc)code|hangafter|magstep|numeral)$"
+    r"|^(?:if(?:num|dim|case|odd)|(?:num|dim)expr|advance|multiply|divide|(?:set)?box|write|count|overlay)$"
 )
+_COLUMN_SPAN = re.compile(r"(?:\[[^][]*\])?(?:\([^()]*\))?\s*\{[\d -]+\}")
 PATHS = frozenset(
     """draw path fill filldraw shade shadedraw clip node coordinate matrix pic addplot
     useasboundingbox tikz""".split()
@@ -142,20 +149,31 @@ DRAWINGS = frozenset(
     """tikzpicture circuitikz pgfpicture picture pspicture axis semilogxaxis semilogyaxis
     loglogaxis groupplot scope""".split()
 )
-UNREAD_ENVIRONMENTS = frozenset(
-    """thebibliography references biblist CCSXML alltt semiverbatim algorithmic tikzcd
-    affiliations""".split()
+UNREAD_ENVIRONMENT = re.compile(
+    r"thebibliography|references|biblist|CCSXML|affiliations|algorithmic|tikzcd|alltt"
+    r"|\w*(?:[Vv]erbatim|[Cc]ode|[Ll]isting|[Ii]nput|[Oo]utput)"
 )
 
 
+def is_setting(macro: str, body: str) -> bool:
+    """Whether a macro holds a setting, although its body looks like any other number."""
+    if body.strip() in ("0", "1"):  # a switch
+        return True
+    is_large = re.match(r"\s*\d[\d,]", body)
+    return bool(_SETTING_MACRO.search(macro) or (_LAYOUT_MACRO.search(macro) and not is_large))
+
+
 @lru_cache(maxsize=4096)
-def takes_number(name: str) -> bool:
-    """Whether TeX reads a bare number or length after this command."""
-    return name not in SIGNATURES and bool(_TAKES_NUMBER.search(name))
+def operands(name: str) -> re.Pattern[str]:
+    if name == "cmidrule":
+        return _COLUMN_SPAN
+    return _ARITHMETIC if _TAKES_INTEGER.search(name) else _OPERANDS
 
 
 @lru_cache(maxsize=4096)
 def signature(name: str) -> str | None:
     if name in SIGNATURES:
         return SIGNATURES[name]
-    return "*" if _HIDING_FAMILIES.search(name) else None
+    if _SETTING_FAMILIES.search(name):
+        return "*"
+    return "h" if _KEY_FAMILIES.search(name) else None
