@@ -57,7 +57,7 @@ def imagenet_scaling(scaling: Any) -> Figure:
     for size, error in scaling.budgets.Error.items():
         ax.plot(size, error, "o", color=BLUE)
         label(ax, show(error, "percent(1)"), (size, error), BLUE, (2, -9), ha="right")
-    label(ax, "every model", (100, 0.33), GREY)
+    label(ax, "every model", (110, 0.37), GREY)
     ax.set(xscale="log", yscale="log", yticks=[0.1, 0.2, 0.4], ylim=(0.08, None))
     ax.set(xlabel="Parameters (millions)", ylabel="Top-1 error (log scale)")
     format_ticks(ax, "x", "digits(0)")
