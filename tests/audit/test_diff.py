@@ -1,10 +1,16 @@
+import contextlib
+import io
 import json
 
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
 
 from factpress import Estimate, Value
-from factpress.audit.diff import compare
+from factpress.audit.diff import Difference, Number, compare
+from factpress.cli.differences import print_difference
 from factpress.results.record import Record
 from factpress.settings import load_project
 from factpress.values.codec import encode
@@ -176,3 +182,12 @@ def test_a_project_in_a_subfolder_with_figures_and_constants(project):
         ("code", "scripts/plot.py"),
     ]
     assert "HEAD~1 has no results" in compare(load_project(inner.root), "HEAD~1").notes[0]
+
+
+@given(st.text("a_*`|\\[]()<>&#;~!", min_size=1, max_size=12))
+def test_text_from_data_stays_text_in_markdown(text):
+    with contextlib.redirect_stdout(io.StringIO()) as out:
+        print_difference(Difference("a", "a", [Number("x", [], None, "0", text)]), "markdown")
+    tokens = MarkdownIt("js-default", {"html": True}).parse(out.getvalue())
+    *_, cell, _ = (token for token in tokens if token.type == "inline")
+    assert [(part.type, part.content) for part in cell.children] == [("text", text)]
