@@ -29,7 +29,8 @@ _PARTS = (
     "section subsection chapter part appendix figure table equation page slide line column row "
     "footnote theorem lemma corollary proposition definition algorithm listing example exercise "
     "remark assumption hypothesis step stage phase type version release volume issue edition "
-    "level tier grade item rule panel number chromosome"
+    "level tier grade item rule panel number chromosome "
+    "node replicate alternative"
 ).split()
 _SHORT_PARTS = "sec sect ch chap app fig tab eq eqn ref thm def alg vol no nr v ver art p".split()
 # Lower-case, these are as likely to stand before a count as before a label.
@@ -64,13 +65,21 @@ _INSIDE_NAME = re.compile(
 _ADDRESS = re.compile(r"://|www\.|@\w|\b10\.[0-9]{4,}/|(?i:doi|arxiv|isbn|issn):")
 _FILE_NAME = re.compile(r"[\w-]*\.(?:pdf|png|jpe?g|eps|tex|csv|txt|dat|json|py|html?)\b")
 _IDENTIFIER = re.compile(r"[0-9]+(?:-[0-9]+){2,}|[0-9]+/[0-9]+/[0-9]+|\b[0-9]{1,2}:[0-5][0-9]\b")
-_TELEPHONE = re.compile(r"(?:[Pp]hone|Tel|Fax)[.:][\s\d()+:-]*$")
+_REGISTERED = re.compile(  # telephones and grants
+    r"(?:[Pp]hone|Tel|Fax)[.:][\s\d()+:-]*$|\b[Gg]rants?\s+(?:[Nn]o\.|number)?[\sA-Z\d/,#-]*$"
+)
 _HEADING = re.compile(
     r"\b(?![Oo]nly|with|than|from|about|over|were|have|\w+ed )[A-Za-z][a-z]{3,} $"
     r"|\b(?:Set|Run|Arm) $"
 )
 _TOWARDS = re.compile(r"\b(?:at|to|in|than|between|and|or|from|either|equals|by|below|above)\s+$")
 _NO_NOUN = re.compile(r"\s*[.,;:)]|\s+(?:and|or|to|if|for|as|at|but|when|up|with|[a-z]+ing)\b")
+# After one digit these say which, not how many: "a 2-way table", "the 1st class".
+_KIND = re.compile(
+    r"-(?:way|dimensional|sided|tailed|sample|class|level|stage|step|factor)\b"
+    r"|(?:st|nd|rd|th)\s+(?!(?:of|out|in|on|among|overall|place|and|at|by|with|[a-z]+st)\b)[a-z]"
+)
+_VERSION = re.compile(r"(?<![\d.])\d\.\d+-[01](?![.\d]*\d)")  # 2.0-1, which is no range
 _SUFFIX = re.compile(r"[^\W\d_]\w*")
 _UNITS = frozenset(
     """k K M B T bn x s ms ns h min d y yr g kg mg ml mL L m km cm mm nm kB KB MB GB TB Hz kHz MHz
@@ -136,6 +145,8 @@ def _is_quantity(before: str, numeral: str, after: str) -> bool:
         return False
     if _is_year(numeral):
         return _is_count(before, after)
+    if len(numeral) == 1 and _KIND.match(after):
+        return False
     if word_before.endswith("=") and after.startswith(("cm", "mm")) and len(word_before) > 4:
         return False
     if (suffix := _SUFFIX.match(after)) and suffix[0] not in _UNITS and not _ORDINAL.match(after):
@@ -143,8 +154,8 @@ def _is_quantity(before: str, numeral: str, after: str) -> bool:
     return not (
         _is_date(before, numeral, after)
         or _is_identifier(word_before, numeral, after)
-        or (numeral.isdigit() and re.search(r"[a-z]\([\d;]*$", word_before))  # as in t(28)
-        or _TELEPHONE.search(before)
+        or (numeral.isdigit() and re.search(r"[A-Za-z]\([\d;,]*$", word_before))  # AR(1)
+        or _REGISTERED.search(before)
         or _is_label(before, numeral, after)
     )
 
@@ -178,7 +189,8 @@ def _is_identifier(word_before: str, numeral: str, after: str) -> bool:
     if re.fullmatch(r"0[0-9]+|[0-9]{4}\.[0-9]{5}", numeral):
         return True
     place = len(word_before)
-    codes = _IDENTIFIER.finditer(word_before + numeral + after[:20])
+    word = word_before + numeral + after[:20]
+    codes = [*_IDENTIFIER.finditer(word), *_VERSION.finditer(word)]
     return any(code.start() <= place < code.end() for code in codes)
 
 
@@ -192,7 +204,7 @@ def _is_label(before: str, numeral: str, after: str) -> bool:
         is_first, is_plural = not reference[3], reference[1] or reference[2]
         if is_first and not (is_plural and reference[0].islower() and _COUNTED.match(after)):
             return True
-        if not is_first and (is_plural or "pp." in reference[0] or before[-1] in "-–/"):
+        if not is_first and (is_plural or "p." in reference[0] or before[-1] in "-–/"):
             return not _COUNTED.match(after) or after.startswith(" of")
     if re.search(r"\b(?:by|in|from|see)\s+\($", before) and after.startswith(")"):
         return True
@@ -213,6 +225,8 @@ def _is_list_label(text: str, start: int, end: int) -> bool:
         return True
     if (heading := _HEADING.search(before)) and not _COUNTED.match(text, end):
         opening, closing = heading[0], r"(?![.,]?\d|%)"
+    elif re.match(r"\.\s[a-z]", text[end : end + 3]) and before.endswith(" "):
+        opening, closing = " ", r"\.\s[a-z]"
     elif after.startswith(")") and before.endswith(("(", " ")):
         opening, closing = before[-1], r"\)"
     else:

@@ -28,6 +28,7 @@ _STORES = re.compile(
 )
 _TYPEWRITER = re.compile(r"\\tt(?:family)?\b")
 _NAME_GOES_ON = re.compile(r"[A-Za-z]\}-?\d")
+_DIGIT_BASE = re.compile(r"(?<![\d.])\d\}?$")
 _SCRIPT = re.compile(r"\s*(?:\\[A-Za-z]+|[^\s{}$\\])?")
 _END_OF_FALSE = re.compile(r"\\(?:fi|else)(?![A-Za-z])|\Z")
 
@@ -77,7 +78,7 @@ class Reader:
                 mode = FORMULA if match[2] in "([" else PROSE
             elif name := match[1] or match[2]:
                 position = self.command(name, start, end, limit, mode)
-            elif symbol in "^_" and mode == FORMULA:
+            elif symbol in "^_" and (mode == FORMULA or text.startswith("{", end)):
                 position = self.script(start, limit)
             elif symbol[0] == "#":
                 if not _IS_LENGTH.match(text, end):
@@ -205,8 +206,11 @@ class Reader:
         group = self.markup.argument(end, limit)
         if group and not group.optional and not self.text[start + 1 : end].strip().isalnum():
             end = group.end + 1
+        is_mark = self.text[start + 1 : end].strip("{}") in (r"\circ", "*", "**", "***")
         if self.text.endswith("10^", 0, start + 1):
             self.page.add(re.sub(r"[{}\s]", "", self.text[start:end]), start, end, FORMULA)
+        elif _DIGIT_BASE.search(self.text, max(0, start - 3), start) and not is_mark:
+            self.page.add(vocabulary.SYMBOL, start, end, FORMULA)  # so the 2 of 2^n is not alone
         return end
 
     def definition(

@@ -48,7 +48,7 @@ def find_number_words(text: str) -> Iterator[tuple[int, int]]:
             or match[0].endswith("fold") != (match[0] == "twofold")
             or _MEASURE.match(after)
             or (_PART_OF.match(after) and not is_pronoun)
-            or (match[0] != "one" and (_SOME_OF.match(after) or _ONLY.search(before)))
+            or (match[0] not in ("zero", "one") and (_SOME_OF.match(after) or _ONLY.search(before)))
             or _WHOLE_OF.search(before)
         ):
             yield start, end
