@@ -1,12 +1,13 @@
-"""Weaker evidence on the proof cultures: two small citation sets, and summaries without rows."""
+"""Weaker evidence on the proof cultures: two small citation sets, shared authors and readers."""
 
 import json
 from typing import Any
 
 import numpy as np
 
+import citation_rows
 import mixing
-from citation_graph import CORE, NAMES, Graph, load_corpus, read_pilot, read_shortlist
+from citation_graph import CORE, NAMES, Graph, collected, load_corpus, read_pilot, read_shortlist
 from factpress import PValue, Value, analysis, source
 from proof_cultures import FAMILY, Results
 
@@ -16,6 +17,7 @@ MISLABELLED = {
     *("2209.11895", "2309.04827", "2401.12181", "2406.04093", "2408.05147"),
     *("Bricken+23", "Engels+24 dark matter", "Karvonen+25 SAEBench"),
 }
+STORED = "stored summary"
 
 
 @analysis
@@ -30,16 +32,32 @@ def citation_samples() -> Results:
 
 @analysis
 def citation_summaries() -> Results:
-    """Tower's stored summaries, which cannot be checked: their inputs were not published."""
-    authors, cocitations, references = (
-        json.loads(source(f"experiment_{name}").read_bytes())
-        for name in ("author_overlap", "cocitation", "reference_overlap")
-    )
+    """Shared authors, co-citation and shared references, from rows where a snapshot has them.
+
+    `stored` names the parts that are Tower's summaries instead, whose inputs were not published.
+    """
+    corpus = load_corpus()
+    authors, links = collected("mi_corpus_authors"), collected("mi_corpus_seed_links")
+    people = citation_rows.author_overlap(authors, corpus) if authors else None
+    together = citation_rows.cocitations(links, corpus) if links else None
+    works = citation_rows.reference_overlap(links, corpus) if links else None
+    parts = {"author overlap": people, "co-citation": together, "shared references": works}
     return {
-        "authors": shared_authors(authors),
-        "cocitation": cocitation(cocitations, load_corpus()),
-        "references": shared_references(references),
+        "stored": [name for name, computed in parts.items() if not computed],
+        "authors": shared_authors(people or _stored("author_overlap"), _origin(people)),
+        "cocitation": cocitation(
+            together or per_seed_pair(_stored("cocitation"), corpus), _origin(together)
+        ),
+        "references": shared_references(works or _stored("reference_overlap"), _origin(works)),
     }
+
+
+def _stored(name: str) -> Any:
+    return json.loads(source(f"experiment_{name}").read_bytes())
+
+
+def _origin(computed: object) -> str:
+    return "from collected rows" if computed else STORED
 
 
 def insularity(graph: Graph, name: str) -> Results:
@@ -76,14 +94,14 @@ def reuse(shortlist: Graph, corpus: Graph) -> Results:
     }
 
 
-def shared_authors(summary: dict[str, Any]) -> Results:
+def shared_authors(summary: dict[str, Any], origin: str = STORED) -> Results:
     listed = [set(author["communities"]) for author in summary["bridge_authors"]]
     total, bridging = summary["total_authors"], summary["multi_community_authors"]
     return {
-        "total": Value(total, about="Authors in a sample of the corpus (stored summary)"),
-        "bridging": Value(bridging, about="Authors in several communities (stored summary)"),
-        "share": Value(bridging / total, "percent(1)", about="Their share (stored summary)"),
-        "listed": Value(len(listed), about="Bridging authors whom the summary names"),
+        "total": Value(total, about=f"Authors counted in the corpus ({origin})"),
+        "bridging": Value(bridging, about=f"Authors in several communities ({origin})"),
+        "share": Value(bridging / total, "percent(1)", about=f"Their share ({origin})"),
+        "listed": Value(len(listed), about="Bridging authors whose communities are known"),
         **{
             f"sae_{other}": Value(
                 sum({"sae", other} <= communities for communities in listed),
@@ -94,31 +112,33 @@ def shared_authors(summary: dict[str, Any]) -> Results:
     }
 
 
-def cocitation(summary: dict[str, Any], corpus: Graph) -> Results:
+def per_seed_pair(summary: dict[str, Any], corpus: Graph) -> dict[str, float]:
     """Stored totals, divided by the number of seed pairs that could contribute to each."""
     pairs = mixing.ordered_pairs(corpus.labels[corpus.papers.is_seed.to_numpy(bool)]) / 2
     counts = {"within": np.trace(pairs), "cross": pairs.sum() - np.trace(pairs)}
+    return {kind: summary[f"total_{kind}_cocitations"] / count for kind, count in counts.items()}
+
+
+def cocitation(means: dict[str, float], origin: str = STORED) -> Results:
     return {
         kind: Value(
-            summary[f"total_{kind}_cocitations"] / count,
-            "digits(1)",
-            about=f"Co-citations per {kind}-community pair of seeds (stored summary)",
+            mean, "digits(1)", about=f"Co-citations per {kind}-community pair of seeds ({origin})"
         )
-        for kind, count in counts.items()
+        for kind, mean in means.items()
     }
 
 
-def shared_references(summary: dict[str, Any]) -> Results:
+def shared_references(summary: dict[str, Any], origin: str = STORED) -> Results:
     overlaps = {
         "_".join(sorted(pair.split("__"), key=list(NAMES).index)): jaccard
         for pair, jaccard in summary["pairwise_jaccard"].items()
     }
     return {
         "by_all": Value(
-            summary["shared_ancestors_all_3"], about="Works that all three cite (stored summary)"
+            summary["shared_ancestors_all_3"], about=f"Works that all three cite ({origin})"
         ),
         "jaccard": {
-            pair: Value(jaccard, "digits(2)", about="Overlap of reference lists (stored summary)")
+            pair: Value(jaccard, "digits(2)", about=f"Overlap of reference lists ({origin})")
             for pair, jaccard in overlaps.items()
         },
     }

@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from factpress import read_table, source
+from factpress import read_table, source, sources
 from intervals import Array
 
 # The communities with a standard of proof of their own come first; the last is the remainder.
 NAMES = {"sae": "SAE", "causal": "Causal", "circuits": "Circuits", "mi_general": "General"}
 CORE = list(NAMES)[:3]
+LISTS = ("references", "citations")
+LIST_STATES = {"complete", "withheld", "capped", "failed"}
 
 
 @dataclass(frozen=True)
@@ -38,12 +40,12 @@ class Graph:
 
 
 def fetched_lists(papers: pd.DataFrame) -> tuple[Array, Array]:
-    """Whose references, and whose citers, were fetched: the seeds' in both cases.
+    """Whose references, and whose citers, were read in full. With no record of it, the seeds'.
 
     A citation of B by A is observable when A's references or B's citers were fetched.
     """
-    seeds = papers.is_seed.to_numpy(bool)
-    return seeds, seeds
+    references, citers = (papers.get(kind, papers.is_seed).to_numpy(bool) for kind in LISTS)
+    return references, citers
 
 
 def build_graph(papers: pd.DataFrame, citing: pd.Series, cited: pd.Series, name: str) -> Graph:
@@ -60,7 +62,24 @@ def build_graph(papers: pd.DataFrame, citing: pd.Series, cited: pd.Series, name:
 
 
 def load_corpus() -> Graph:
-    return read_corpus(source("mi_corpus_papers"), source("mi_corpus_edges"))
+    graph = read_corpus(source("mi_corpus_papers"), source("mi_corpus_edges"))
+    fetched = collected("mi_corpus_fetched")
+    return with_fetched_lists(graph, fetched) if fetched else graph
+
+
+def collected(name: str) -> Path | None:
+    """A source that is pinned only once the corpus has been collected afresh."""
+    return sources(name).get(name)
+
+
+def with_fetched_lists(graph: Graph, path: Path) -> Graph:
+    """Mark the lists that are complete. A paper that the record lacks has none."""
+    states = read_table(path, dict.fromkeys(("s2_paper_id", *LISTS), str), key="s2_paper_id")
+    states = states.set_index("s2_paper_id")
+    if unknown := set(states.to_numpy().ravel()) - LIST_STATES:
+        raise ValueError(f"{path.name}: {min(unknown)!r} is none of {sorted(LIST_STATES)}")
+    whole = states.reindex(graph.papers.index) == "complete"
+    return Graph(graph.papers.join(whole), graph.citing, graph.cited)
 
 
 def read_corpus(papers: Path, edges: Path) -> Graph:

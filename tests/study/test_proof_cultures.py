@@ -93,7 +93,8 @@ def test_the_stored_summaries(original, corpus):
 
     authors = citation_extras.shared_authors(stored("author_overlap"))
     assert shown(authors) == "724 | 31 | 4.3% | 30 | 0 | 7"
-    assert shown(citation_extras.cocitation(stored("cocitation"), corpus)) == "56.0 | 23.5"
+    means = citation_extras.per_seed_pair(stored("cocitation"), corpus)
+    assert shown(citation_extras.cocitation(means)) == "56.0 | 23.5"
     references = citation_extras.shared_references(stored("reference_overlap"))
     assert show(references["by_all"]) == "16"
     assert shown(references["jaccard"], "sae_causal", "causal_circuits") == "0.08 | 0.12"
