@@ -99,9 +99,16 @@ def test_a_damaged_upload_is_named_and_replaced(bare, zenodo):
     zenodo.corrupt = "archive.zip"
     assert "archive.zip: Zenodo has md5:" in bare.fail("deposit", "--publish")
     zenodo.corrupt = None
-    zenodo.drafts[0]["files"]["stray"] = {"key": "stray", "status": "pending"}
     assert bare.build("deposit").ran == {"upload:archive.zip"}
     assert_holds_the_release(zenodo.drafts[0], bare)
+
+
+def test_files_that_somebody_else_put_in_a_draft_are_not_deleted(bare, zenodo):
+    zenodo.create({"title": "Other work"})
+    zenodo.records["1"]["files"]["theirs"] = {"key": "theirs", "status": "pending"}
+    assert "no part of the release: theirs" in bare.fail("deposit", "--draft", "1", "--publish")
+    assert list(zenodo.records["1"]["files"]) == ["theirs"]
+    assert zenodo.records["1"]["metadata"] == {"title": "Other work"}
 
 
 def test_faults_listed_in_a_successful_answer_stop_it(bare, zenodo):

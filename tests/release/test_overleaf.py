@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 
@@ -22,7 +23,7 @@ BODY = r"""
     \typed{a thought}{20} times, \fact{trial.arms["a b"]} and \fact{trial.arms["ab"]},
     \fact{trial.n -
           trial.power}.\hspace{\fact{trial.power|raw}pt}
-    \input{parts/table} \input{macros} \cite{used} \includegraphics{cures}
+    \input{parts/table} \input{macros} \cite{used} \includegraphics{cures}\includegraphics{logo}
     \bibliographystyle{plain}\bibliography{references}
     """
 
@@ -43,6 +44,7 @@ def exported(tmp_path_factory):
     project.write("templates/house.sty", r"\RequirePackage{graphicx}")
     project.write("templates/macros.tex", r"Shared, of \fact{trial.n}.")
     project.write("figures/paper/cures.pdf", blank_pdf())
+    project.write("templates/logo.pdf", blank_pdf())
     project.build("overleaf")
     return project, contents(project.root / "build/overleaf/project.zip")
 
@@ -97,9 +99,11 @@ def test_a_build_refreshes_a_copy_and_never_reads_it_or_overwrites_the_author(pr
     project.write("factpress-files/values.tex", r"\errmessage{read}")
     project.write("factpress-files/paper/new.pdf", "mine")
     (project.root / "figures/paper/old.pdf").rename(project.root / "figures/paper/new.pdf")
+    project.write("new.pdf", "an older drawing")
     project.analysis('return {"n": 222}')
     for _ in range(2):
-        assert "factpress-files/paper/new.pdf: warning: it is in the way" in project.build().err
+        in_the_way = re.findall(r"^(.*): warning: it is in the way", project.build().err, re.M)
+        assert in_the_way == ["factpress-files/paper/new.pdf", "new.pdf"]
     assert project.text().startswith("Of 222.")
     assert "{222}" in project.read("factpress-files/values.tex")
     assert project.read("factpress-files/paper/new.pdf") == "mine"

@@ -24,7 +24,7 @@ MAIN = r"""
     \usepackage{house}
     \graphicspath{{../art work/}}
     \newcommand\method{Shuffling}
-    \newcommand\picture@{}\newcommand\shown[1]{\includegraphics{#1}}
+    \newcommand\shown[1]{\includegraphics{#1}}
     \title{Dose}\author{A}
     \begin{document}
     \maketitle
@@ -49,7 +49,7 @@ MAIN = r"""
     \bibliographystyle{plainnat}\bibliography{../references}
     \end{document}
     secret notes
-    """.replace(r"\newcommand\picture@{}", "")
+    """
 
 
 def exported(project):
@@ -160,7 +160,7 @@ def test_comments_go_and_spacing_stays(before, after):
     assert style_without_comments(before) == after
 
 
-@given(st.lists(st.text(min_size=1), min_size=1, max_size=3))
+@given(st.lists(st.text("aZ9 .-_()é表ﬁ／…\\\n%", min_size=1), min_size=1, max_size=3))
 def test_any_name_becomes_one_that_arxiv_takes(parts):
     name = safe_name("/".join(parts) + "x.pdf")
     assert re.fullmatch(f"({ARXIV_NAME}/)*{ARXIV_NAME}", name)

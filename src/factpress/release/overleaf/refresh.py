@@ -47,4 +47,6 @@ def _replace(folder: Path, generated: Generated) -> list[Path]:
         (folder / name).unlink(missing_ok=True)
     for name, content in wanted.items():
         write_atomically(folder / name, content)
-    return [folder / name for name in theirs]
+    # A build prefers a drawn figure to an older file beside the main one. TeX alone does not.
+    hiding = [folder / Path(name).name for name in generated.files if name.endswith(".pdf")]
+    return [*(folder / name for name in theirs), *filter(Path.exists, dict.fromkeys(hiding))]

@@ -62,19 +62,22 @@ def _reserve(zenodo: Zenodo, record: str) -> Json:
 def _upload(zenodo: Zenodo, record: str, files: dict[str, Path], listener: Listener) -> None:
     """Make the draft's files those of the release, sending only what is not there yet."""
     wanted, there = {name: _md5(path) for name, path in files.items()}, zenodo.files(record)
-    for name in there:
-        if there[name] is None or there[name] != wanted.get(name):
-            zenodo.remove(record, name)
+    if foreign := sorted(there.keys() - wanted.keys()):  # perhaps it is the wrong draft
+        message = f"the draft has files that are no part of the release: {', '.join(foreign)}"
+        hint = f"delete them at {zenodo.site.page('uploads', record)}, or pass another --draft"
+        raise failure(None, None, message, hint)
     for name, path in files.items():
         if there.get(name) != wanted[name]:
             listener.started(f"upload:{name}")
+            if name in there:
+                zenodo.remove(record, name)
             zenodo.upload(record, name, path)
             listener.ended(f"upload:{name}")
     there = zenodo.files(record)
     mistakes = [
-        Diagnostic(name, None, f"Zenodo has {there.get(name)}, not {wanted.get(name)}", "try again")
-        for name in wanted | there
-        if name not in wanted or there.get(name) != wanted[name]
+        Diagnostic(name, None, f"Zenodo has {there.get(name)}, not {wanted[name]}", "try again")
+        for name in wanted
+        if there.get(name) != wanted[name]
     ]
     if mistakes:
         raise Failure(*mistakes)
