@@ -55,6 +55,7 @@ QUANTITIES = [
     (r"with ResNet 76.1. 1950 patients were seen ($n_1 = 8, n_2 = 9$)", ["76.1", "1950", "8", "9"]),
     ("with 0 deaths and 1 relapse", ["0", "1"]),
     (r"$5^\circ$, $0.31^{**}$, 3rd of all, 0.5-2", ["5", "0.31", "3", "0.5", "2"]),
+    (r"\let\ifdraft\iffalse $a$$b$ in 3 runs, \AUC = 0.93, $\sigma = 4.5mm$", ["3", "0.93", "4.5"]),
     (r"\holds{x.n > 10}{Over 10 agree}", ["10"]),
     (r"\val{a}--5 and top-\val{k}, 8", ["5", "8"]),
     ("eleven of twelve, forty percent, Twenty-one", ["eleven", "twelve", "forty", "Twenty-one"]),

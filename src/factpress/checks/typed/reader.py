@@ -30,7 +30,8 @@ _TYPEWRITER = re.compile(r"\\tt(?:family)?\b")
 _NAME_GOES_ON = re.compile(r"[A-Za-z]\}-?\d")
 _DIGIT_BASE = re.compile(r"(?<![\d.])\d\}?$")
 _SCRIPT = re.compile(r"\s*(?:\\[A-Za-z]+|[^\s{}$\\])?")
-_END_OF_FALSE = re.compile(r"\\(?:fi|else)(?![A-Za-z])|\Z")
+_END_OF_FALSE = re.compile(r"\\(?:fi|else)(?![A-Za-z])")
+_ALIASED = re.compile(r"\\let\s*\\\S+?[\s=]*$|\\endcsname\s*$")
 
 
 class Reader:
@@ -67,13 +68,15 @@ class Reader:
 
     def read(self, position: int, limit: int, outer: Mode) -> None:
         text, add, mode = self.text, self.page.add, outer
+        opener = ""
         self.depth += 1
         while match := _PART.search(text, position, limit):
             start, end = match.span()
             add(text[position:start], position, start, mode)
             position, symbol = end, match[0]
             if symbol[0] == "$":
-                mode = PROSE if mode == FORMULA else FORMULA
+                if (opener, symbol, mode) != ("$", "$$", FORMULA):  # else two formulas touch
+                    mode, opener = PROSE if mode == FORMULA else FORMULA, symbol
             elif match[2] and match[2] in "()[]":
                 mode = FORMULA if match[2] in "([" else PROSE
             elif name := match[1] or match[2]:
@@ -117,13 +120,14 @@ class Reader:
         if name == "ensuremath" and (formula := markup.argument(end, limit)):
             self.read(formula.start, formula.end, FORMULA)
             return formula.end + 1
-        if name == "iffalse" and (closing := _END_OF_FALSE.search(self.text, end, limit)):
-            return closing.end()
+        if name == "iffalse" and not _ALIASED.search(self.text, max(0, start - 40), start):
+            closing = _END_OF_FALSE.search(self.text, end, limit)
+            return closing.end() if closing else limit
         if name == "foreach" or (name in vocabulary.PATHS and drawings.is_path(self, name, end)):
             return drawings.read_statement(self, name, start, end, limit)
         bare = vocabulary.operands(name).match(self.text, end, min(limit, end + 200))
         # In a formula, only a length is an operand: `\alpha = 3` is printed.
-        if bare and bare[0] and (mode != FORMULA or bare[0][-1].isalpha()):
+        if bare and bare[0] and (mode != FORMULA or re.fullmatch(r"[^=]*[a-z]", bare[0])):
             add(" ", start, end, mode)
             return bare.end()
         signature = vocabulary.SIGNATURES.get(self.text[start + 1 : end], self.signature(name))

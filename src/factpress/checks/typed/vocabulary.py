@@ -114,7 +114,7 @@ _LAYOUT_MACRO = re.compile(r"^the|width|height|scale|opacity|shift|sep$", re.I)
 _UNIT = r"(?: ?(?:true)?(?:pt|em|ex|cm|mm|bp|sp|mu|fil+)|in)(?![a-z])"
 _KEYWORD = r" ?(?:plus|minus|width|height|depth|to|by|at)? ?"
 _OPERANDS = re.compile(
-    rf"(?: ?= ?-?[\d.]+(?:{_UNIT})?)?(?:{_KEYWORD}-?[\d.]+{_UNIT})*"
+    rf"(?: ?= ?-?[\d.]+{_UNIT}|=-?\d+(?![\d.,]?\d|\\%))?(?:{_KEYWORD}-?[\d.]+{_UNIT})*"
     r"(?:(?:\[[^][]*\])?(?:\{[<>|-]+\})?(?:\([^(),\s]{1,20},[^()\s]{1,20}\))+)?"
 )
 _TERM = rf"(?:[-`'\"]?(?:[\d.]+(?:{_UNIT})?|#\d)|\\[A-Za-z@]+(?:\{{\w+\}})?(?= ?[=<>*/+-]| by))+"

@@ -34,11 +34,10 @@ _MEASURE = re.compile(
     r"|orders?\s+of\s+magnitude|(?:third|quarter|fifth|tenth)s?\b)"
 )
 _LABEL = re.compile(r"\b(?:part|chapter|section|figure|table|step|phase|page|day|top)[\s-]+$")
-_ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
 
 
 def find_number_words(text: str) -> Iterator[tuple[int, int]]:
-    text = text.translate(_ASCII_LOWER)  # unlike lower(), it never changes a text's length
+    text = text.replace("İ", "I").lower()  # that one letter would become two, and shift offsets
     for match in _SPELLED.finditer(text):
         start, end = match.span()
         before, after = text[max(0, start - 40) : start], text[end : end + 40]
