@@ -99,7 +99,7 @@ def test_a_damaged_upload_is_named_and_replaced(bare, zenodo):
     zenodo.corrupt = "archive.zip"
     assert "archive.zip: Zenodo has md5:" in bare.fail("deposit", "--publish")
     zenodo.corrupt = None
-    assert bare.build("deposit").ran == {"upload:archive.zip"}
+    assert bare.build("deposit").ran == {"archive", "upload:archive.zip"}
     assert_holds_the_release(zenodo.drafts[0], bare)
 
 

@@ -49,6 +49,8 @@ def test_a_release_holds_what_is_tracked_or_pinned_and_nothing_else(project_rele
     assert archive["project/link.sh"] == b"true"
     assert zipfile.ZipFile(folder / "archive.zip").getinfo("project/run.sh").external_attr >> 16 & 1
     assert not any(b"secret" in content for content in archive.values())
+    assert [use["text"] for use in json.loads(archive["ledger.json"])["uses"]] == ["12"]
+    assert b"trial.total" in archive["audit/index.html"]
     credits = archive["DATA.md"].decode()
     assert "project/data/raw/rows.txt\n- Licence: CC0-1.0\n- Credit: Made for this test" in credits
     assert "## private\n\n- File: not in this archive" in credits

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from factpress.audit.ledger import ledger_text
+from factpress.audit.report import audit_files
 from factpress.build.documents import LEDGER_FILE
 from factpress.build.listener import Listener
 from factpress.build.lock import build_lock
@@ -70,9 +71,12 @@ def make_release(project: Project, doi: str | None, listener: Listener) -> Relea
         for built in documents:
             listener.started(f"export:{built.name}")
             _write_document(built, release.folder)
+            listener.ended(f"export:{built.name}")
+        listener.started("archive")
         files = _contents(copy, checkout, pins, documents, manifest, work / "extras")
         executable = {f"{PROJECT_FOLDER}/{file}" for file in checkout.executable}
         packing.write_zip(release.folder / ARCHIVE, files, executable)
+        listener.ended("archive")
         metadata = json.dumps(release.metadata, indent=1, ensure_ascii=False) + "\n"
         write_atomically(release.folder / METADATA_FILE, metadata)
         write_atomically(release.folder / packing.SUMS_FILE, packing.sums(release.files))
@@ -121,9 +125,10 @@ def _contents(
     withheld = {pin.path for pin in pins if not pin.redistribute}
     sources = {*checkout.files, *(pin.path for pin in pins)} - withheld
     write_atomically(extras / MANIFEST_FILE, manifest.dumps())
-    write_atomically(
-        extras / LEDGER_FILE, ledger_text(copy, [b.workspace.document for b in documents])
-    )
+    released = [built.workspace.document for built in documents]
+    write_atomically(extras / LEDGER_FILE, ledger_text(copy, released))
+    for name, content in audit_files(copy, released).items():
+        write_atomically(extras / "audit" / name, content)
     write_atomically(extras / data.CREDITS_FILE, data.credits(pins, PROJECT_FOLDER))
     files = {
         **{f"{PROJECT_FOLDER}/{file}": copy.root / file for file in sources},
