@@ -133,6 +133,14 @@ def with_unpinned_data(project):
     project.commit()
 
 
+def with_a_withheld_snapshot_read_by_path(project):
+    project.write("data/kept.txt", ROWS)
+    project.write("data/sources.toml", pin(more='path = "data/kept.txt"\nredistribute = false'))
+    project.analysis('return {"total": len(open("data/kept.txt").read())}')
+    project.build("analysis")
+    project.commit()
+
+
 def with_a_link_out(project):
     (project.root / "key").symlink_to(project.write("../key", "secret"))
     project.commit()
@@ -151,6 +159,7 @@ def with_a_link_out(project):
             "data/results/trial.json: the commit does not hold what a build gives",
         ),
         (with_unpinned_data, "reads data/raw/more.txt, which is neither committed nor pinned"),
+        (with_a_withheld_snapshot_read_by_path, 'read it through source("rows")'),
         (with_a_link_out, "key: it is a link to something that is not a tracked part"),
     ],
 )

@@ -97,9 +97,8 @@ def _build(copy: Project, checkout: Checkout, pins: list[Pin], listener: Listene
         raise Failure(*mistakes)
     hint = "a release is built from HEAD, so it sees no file that is not committed"
     documents = build_documents(build, "nothing was released", hint)
-    if stale := sorted(
-        file for file, checksum in tracked().items() if before.get(file) != checksum
-    ):
+    stale = sorted(file for file, checksum in tracked().items() if before.get(file) != checksum)
+    if stale:
         message, hint = "the commit does not hold what a build gives", "build, then commit"
         raise Failure(*(Diagnostic(file, None, message, hint) for file in stale))
     return documents

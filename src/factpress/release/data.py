@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from factpress.diagnostics import Diagnostic, Failure
 from factpress.files import toml_line
 from factpress.results.discover import Job
+from factpress.results.fingerprints import PATH_KINDS
 from factpress.results.record import Record, parse_record, record_file
 from factpress.sources.entries import text_of
 from factpress.sources.fetch import MIRROR_VARIABLE, Fetcher, Unavailable
@@ -44,20 +45,21 @@ def record_of(root: Path, job: Job) -> Record | None:
 
 def unarchived_inputs(root: Path, jobs: Iterable[Job], pins: list[Pin]) -> list[Diagnostic]:
     """Files that a result stands on, and that an archive could neither hold nor do without."""
-    by_path = {pin.path: pin for pin in pins}
-    mistakes = []
-    for job in jobs:
-        record = record_of(root, job)
-        for file, checksum in record.inputs.get("files", {}).items() if record else ():
-            pin = by_path.get(file)
-            if checksum and not pin and (file.startswith("../") or not (root / file).exists()):
-                message = f"'{job.name}' reads {file}, which is neither committed nor pinned"
-                hint = f"commit it, or pin it in {PINS_FILE}; `redistribute = false` keeps it out"
-                mistakes.append(job.mistake(message, hint))
-            elif pin and not pin.redistribute and not file.startswith(f"{RAW_FOLDER}/"):
-                message = f"'{job.name}' reads {file} by its path, and the archive will not hold it"
-                mistakes.append(job.mistake(message, f'read it through source("{pin.name}")'))
-    return mistakes
+    return [mistake for job in jobs for mistake in _unarchived(root, job, pins)]
+
+
+def _unarchived(root: Path, job: Job, pins: list[Pin]) -> Iterator[Diagnostic]:
+    inputs = record.inputs if (record := record_of(root, job)) else {}
+    found = {name for kind in PATH_KINDS for name, seen in inputs.get(kind, {}).items() if seen}
+    for name in sorted(found):
+        pin = next((pin for pin in pins if f"{pin.path}/".startswith(f"{name}/")), None)
+        if not pin and (name.startswith("../") or not (root / name).exists()):
+            message = f"'{job.name}' reads {name}, which is neither committed nor pinned"
+            hint = f"commit it, or pin it in {PINS_FILE}; `redistribute = false` keeps it out"
+            yield job.mistake(message, hint)
+        elif pin and pin.path == name and not (pin.redistribute or name.startswith(RAW_FOLDER)):
+            message = f"'{job.name}' reads {name} by its path, and the archive will not hold it"
+            yield job.mistake(message, f'read it through source("{pin.name}")')
 
 
 def credits(pins: list[Pin], prefix: str) -> str:
