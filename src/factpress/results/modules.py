@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import json
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,11 @@ def _canonical(node: Any) -> Any:
 
 def summarise(path: Path, cache: Path) -> dict[str, Any]:
     """`checksum`, `imports` and `functions` of a module. Raises SyntaxError."""
-    source = path.read_bytes()
+    return _summary(path.read_bytes(), path, cache)
+
+
+@lru_cache(maxsize=1024)  # each record that imports a module asks for it
+def _summary(source: bytes, path: Path, cache: Path) -> dict[str, Any]:
     cached = cache / f"{sha256(str(path).encode())[:20]}.json"
     stamp = sha256(source) + engine_digest()
     summary: dict[str, Any] = read_state(cached)

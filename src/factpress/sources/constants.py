@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +30,7 @@ class Constant:
 
 
 def load_constants(root: Path) -> dict[str, Constant]:
-    return parse_constants(text_of(root, CONSTANTS_FILE))
+    return dict(_remembered(text_of(root, CONSTANTS_FILE)))
 
 
 def parse_constants(text: str) -> dict[str, Constant]:
@@ -42,6 +43,9 @@ def parse_constants(text: str) -> dict[str, Constant]:
             raise failure(CONSTANTS_FILE, toml_line(text, name), str(error)) from None
         constants[name] = Constant(stored, entry["source"], entry.get("about", ""))
     return constants
+
+
+_remembered = lru_cache(maxsize=4)(parse_constants)  # every record asks for them
 
 
 def constant_line(root: Path, name: str) -> int | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -38,12 +39,15 @@ class Pin:
 
 
 def load_pins(root: Path) -> dict[str, Pin]:
-    return parse_pins(text_of(root, PINS_FILE))
+    return dict(_remembered(text_of(root, PINS_FILE)))
 
 
 def parse_pins(text: str) -> dict[str, Pin]:
     entries = parse_entries(text, PINS_FILE, _FIELDS, required=("sha256", "licence", "credit"))
     return {name: _pin(name, entry, text) for name, entry in sorted(entries.items())}
+
+
+_remembered = lru_cache(maxsize=4)(parse_pins)  # every record asks for them
 
 
 def _pin(name: str, entry: dict[str, Any], text: str) -> Pin:
