@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any
 
 from factpress.results.facts import Facts
@@ -30,6 +31,7 @@ def _below(key: str, node: Any) -> Iterator[tuple[str, Any]]:
         yield from _below(child_key(key, name), member)
 
 
+@lru_cache(maxsize=4096)
 def parts(key: str) -> tuple[str, ...]:
     """The names along a key, however it is spelled: `a.b.2024` and `a['b'][2024]` are the same."""
     return tuple(part[1:-1] if part[0] in "'\"" else part for part in _PART.findall(key))
@@ -43,14 +45,14 @@ def lineage(key: str) -> list[str]:
 
 def analyses_behind(keys: Iterable[str], facts: Facts) -> list[str]:
     """The analyses that returned these keys. Behind `tests` is each one that returned a p-value."""
-    names = set()
+    names, families = set(), set()
     for first, *rest in map(parts, keys):
         if first == "tests" and rest != ["alpha"]:
-            family = rest[1] if len(rest) > 1 and rest[0] == "families" else None
-            tests = facts.tests.pvalues.items()
-            names |= {parts(key)[0] for key, test in tests if family in (None, test.family)}
+            families.add(rest[1] if len(rest) > 1 and rest[0] == "families" else None)
         elif first in facts.records:
             names.add(first)
+    tests = facts.tests.pvalues.items() if families else ()
+    names |= {parts(key)[0] for key, test in tests if families & {None, test.family}}
     return sorted(names)
 
 

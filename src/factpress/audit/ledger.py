@@ -10,11 +10,12 @@ from factpress.audit.keys import analyses_behind, constants_among, shown
 from factpress.build.attempts import ATTEMPT_FILE, read_attempt
 from factpress.build.documents import LEDGER_FILE, facts_stamp, home, withdraw_ledger
 from factpress.diagnostics import Diagnostic, Failure
-from factpress.files import digest, file_sha256, read_state, write_atomically
+from factpress.files import digest, file_sha256, read_state, toml_line, write_atomically
 from factpress.results.discover import Catalogue, discover
 from factpress.results.facts import Facts, load_facts
 from factpress.settings import Document, Project
-from factpress.sources.constants import constant_line
+from factpress.sources.constants import CONSTANTS_FILE
+from factpress.sources.entries import text_of
 from factpress.sources.pins import PINS_FILE, load_pins
 
 FORMAT = 1
@@ -68,6 +69,7 @@ def gather(
             "state": _state(attempt, checksum, stamp),
         }
         uses += [_entry(document, use, facts) for use in attempt.get("uses", [])]
+    constants_text = text_of(project.root, CONSTANTS_FILE)
     read = {name for record in facts.records.values() for name in record.inputs.get("sources", {})}
     return {
         "format": FORMAT,
@@ -93,7 +95,7 @@ def gather(
                 "text": shown(constant.value),
                 "about": constant.about,
                 "source": constant.source,
-                "line": constant_line(project.root, name),
+                "line": toml_line(constants_text, name),
             }
             for name, constant in facts.constants.items()
         },
@@ -130,4 +132,16 @@ def _entry(document: Document, use: dict[str, Any], facts: Facts) -> dict[str, A
 
 
 def _dumps(ledger: Ledger) -> str:
-    return json.dumps(ledger, indent=1, sort_keys=True) + "\n"
+    """A line for each use, analysis, source and constant. `indent=` takes ten times as long."""
+    line = json.JSONEncoder(sort_keys=True).encode
+
+    def laid_out(part: Any) -> str:
+        if isinstance(part, dict):
+            entries = (f"\n  {line(name)}: {line(entry)}" for name, entry in sorted(part.items()))
+            return f"{{{','.join(entries)}\n }}"
+        if isinstance(part, list):
+            return "[" + ",".join(f"\n  {line(entry)}" for entry in part) + "\n ]"
+        return line(part)
+
+    parts = (f"\n {line(name)}: {laid_out(part)}" for name, part in sorted(ledger.items()))
+    return f"{{{','.join(parts)}\n}}\n"

@@ -18,6 +18,7 @@ from factpress.render.rendering import Rendering, Use
 from factpress.render.scan import scan
 from factpress.render.stage import Decoration, Stage, stage
 from factpress.results.facts import Facts
+from factpress.tex.dependencies import is_installed
 from factpress.tex.passes import Compiled, TexError, compile_stage
 from factpress.tex.waiting import WaitingRoom, with_pause
 from factpress.tex.workspace import Workspace
@@ -103,8 +104,9 @@ def _compile(
 def _loaded_unseen(workspace: Workspace, read: list[Path], also: list[str]) -> list[str]:
     """The author's sources that TeX read and that no `\\input` in sight names."""
     project, names = workspace.project, set()
-    for path in {path.resolve() for path in read}:
-        if path.is_relative_to(source := workspace.source.resolve()):
+    source = workspace.source.resolve()
+    for path in {path.resolve() for path in read if not is_installed(project, path)}:
+        if path.is_relative_to(source):
             names |= {path.relative_to(source).as_posix()} & set(also)
         elif project.is_authors(path) and _needs_staging(workspace, path):
             in_templates = path.is_relative_to(project.templates)

@@ -7,13 +7,18 @@ printed where its text stands beside the same words as in the source.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from factpress.render.rendering import Rendering
 
 _CONTEXT = 10  # letters and digits on each side
 _LEAST_CONTEXT = 3
+_GAP = 6  # other characters between two letters, at most
+_AFTER_DIGIT = re.compile(r"(?<=\d)|(?<=\d[.,])")
+_MORE_DIGITS = re.compile(r"[.,]?\d")
 _UNIT = re.compile(r"(?<=\d)(?:(?:pt|bp|sp|mm|cm|em|ex)\s*[]},]|\\\w*(?:width|height)\b)")
 _BETWEEN = re.compile(r"(?:[]}\0]|\\[A-Za-z\\]+|\n\s*\n)\s*$")  # may end a paragraph
 _OPAQUE = re.compile(r"\\(?:begin|end)\{[^}]*\}|\\[A-Za-z@]+|[{}\0]")
@@ -61,7 +66,7 @@ def sight(
         contexts = [(before, after), *(s for s in sides if len("".join(s)) >= _LEAST_CONTEXT)]
         if len(before + after) < _LEAST_CONTEXT:
             contexts.append(("", ""))
-        patterns = [_pattern(left, needle, right) for left, right in dict.fromkeys(contexts)]
+        patterns = [_Pattern(left, needle, right) for left, right in dict.fromkeys(contexts)]
         near = _neighbourhood(place, marks, len(rendering.uses), page_count)
         # A float may land anywhere, but so far off only the fullest match is believed.
         searches = [*((pattern, near) for pattern in patterns), (patterns[0], every_page)]
@@ -92,12 +97,30 @@ def _letters(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9]", "", text)
 
 
-def _pattern(before: str, needle: str, after: str) -> re.Pattern[str]:
-    """Spaces, hyphens and punctuation may come between any two letters."""
-    gap = "[^A-Za-z0-9]{0,6}"
-    left = gap.join(before) + gap if before else r"(?<!\d)(?<!\d[.,])"
-    right = gap + gap.join(after) if after else r"(?![.,]?\d)" * needle[-1].isdigit()
-    return re.compile(f"{left}({gap.join(needle)}){right}", re.I)
+class _Pattern(NamedTuple):
+    before: str
+    needle: str
+    after: str
+
+    def spans(self, text: str) -> Iterator[tuple[int, int]]:
+        """Spaces, hyphens and punctuation may come between any two letters."""
+        letters, offsets = _letters_of_page(text)
+        sought, position = "".join(self).lower(), 0
+        while (position := letters.find(sought, position)) >= 0:
+            places = offsets[position : position + len(sought)]
+            start, end = places[len(self.before)], places[-1 - len(self.after)] + 1
+            is_whole = (self.before or not _AFTER_DIGIT.match(text, start)) and (
+                self.after or not (self.needle[-1].isdigit() and _MORE_DIGITS.match(text, end))
+            )
+            if is_whole and all(right - left - 1 <= _GAP for left, right in pairwise(places)):
+                yield start, end
+                position += len(sought) - 1
+            position += 1
+
+
+@lru_cache(maxsize=512)
+def _letters_of_page(text: str) -> tuple[str, list[int]]:
+    return _letters(text).lower(), [found.start() for found in re.finditer("[A-Za-z0-9]", text)]
 
 
 def _neighbourhood(
@@ -108,8 +131,8 @@ def _neighbourhood(
     return range(min(*earlier, *later), max(*earlier, *later) + 1)
 
 
-def _first(pattern: re.Pattern[str], page: int, text: str, taken: set[Sighting]) -> Sighting | None:
-    sightings = (Sighting(page, *match.span(1)) for match in pattern.finditer(text))
+def _first(pattern: _Pattern, page: int, text: str, taken: set[Sighting]) -> Sighting | None:
+    sightings = (Sighting(page, *span) for span in pattern.spans(text))
     return next((sighting for sighting in sightings if sighting not in taken), None)
 
 

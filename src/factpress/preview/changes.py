@@ -13,7 +13,7 @@ import watchfiles
 
 from factpress.settings import Project
 
-_QUIET = 5  # milliseconds without an event, after which a save counts as complete
+_QUIET = 10  # milliseconds without an event, after which a save counts as complete
 _LITTER = re.compile(r"\.#.*|#.*#|.*(~|\.sw.|\.partial|\.pyc)|__pycache__|\.DS_Store|4913")
 
 
@@ -77,7 +77,7 @@ class Changes:
                 step=_QUIET,
                 debounce=200,
                 stop_event=stop,
-                rust_timeout=20,
+                rust_timeout=100,  # its first yield shows that it is listening
                 yield_on_timeout=True,
                 recursive=False,
                 ignore_permission_denied=True,

@@ -30,7 +30,8 @@ _LOADABLE = (
 
 def is_installed(project: Project, path: Path) -> bool:
     """Whether a file came with TeX."""
-    return bool(_DISTRIBUTION.search(str(path))) and not path.is_relative_to(project.root)
+    name = str(path)
+    return bool(_DISTRIBUTION.search(name)) and not name.startswith(f"{project.root}{os.sep}")
 
 
 def dependencies_of(

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import json
+import os
 import shutil
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -78,8 +80,8 @@ def _run(
     finally:
         output.stop()
         output.folder.rename(final)
-    home = workspace.home.resolve()
-    outside = [path for path in read if not path.is_relative_to(home)]
+    home = f"{workspace.home.resolve()}{os.sep}"
+    outside = [path for path in read if not str(path).startswith(home)]
     inputs = dependencies_of(workspace.project, outside, workspace.search_path[1:], since=started)
     return {"read": list(map(str, read)), "inputs": inputs, "needs": dict(inputs)}
 
@@ -104,10 +106,19 @@ def _settle(
         read = output.recorded() + run_helpers(workspace, stage, output.folder)
         after = output.auxiliary()
         if not draft and after == before:
-            return [path.resolve() for path in read]
+            return list(dict.fromkeys(_resolved(read)))
         before = after
     message = f"references and page numbers still move after {MOST_PASSES} passes"
     raise failure(workspace.document.main, None, message, "reword the text near a page reference")
+
+
+def _resolved(paths: list[Path]) -> list[Path]:
+    """Hundreds of files lie in a few folders, and each folder is resolved once."""
+    folder = cache(os.path.realpath)
+    return [
+        path.resolve() if path.is_symlink() else Path(folder(str(path.parent)), path.name)
+        for path in paths
+    ]
 
 
 def _is_typo(log: Log, workspace: Workspace, stage: Stage) -> bool:

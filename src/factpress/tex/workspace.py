@@ -10,7 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
@@ -19,7 +19,7 @@ from factpress.files import write_atomically
 from factpress.settings import Document, Project
 
 _DEBIAN = "texlive-latex-recommended texlive-pictures lmodern"
-_GLANCE = 0.01  # seconds between looks at `give_way`
+_GLANCE = 0.02  # seconds between looks at `give_way`
 
 Process = subprocess.Popen[bytes]
 
@@ -36,7 +36,7 @@ class Workspace:
     document: Document
     home: Path
     synctex: bool = False
-    give_way: threading.Event = field(default_factory=threading.Event, compare=False)
+    give_way: threading.Event | None = None  # once it is set, a running program is stopped
 
     @property
     def folder(self) -> Path:
@@ -116,10 +116,10 @@ class Workspace:
             meanwhile()
             deadline = time.monotonic() + limit
             while time.monotonic() < deadline:
-                if self.give_way.is_set():
+                if self.give_way and self.give_way.is_set():
                     raise GaveWay
                 with suppress(subprocess.TimeoutExpired):
-                    printed, _ = process.communicate(timeout=_GLANCE)
+                    printed, _ = process.communicate(timeout=_GLANCE if self.give_way else limit)
                     return process.returncode, printed.decode("utf-8", "replace")
         finally:
             stop(process)
