@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import shutil
@@ -60,13 +61,18 @@ def test_a_claim_over_a_page_break_and_uses_in_odd_places(project):
         \vfill\holds{a.n > 1}{It starts here\pagebreak\linebreak and ends there} only.
 
         \begin{tabular}{ll}\holds{a.n > 2}{\multicolumn{2}{l}{Both columns}}\end{tabular}
+        \begin{landscape}\val{a.n - a.n}\end{landscape}
         """,
-        preamble=r"\usepackage{hyperref}",
+        preamble=r"\usepackage{hyperref,pdflscape}",
     )
     project.build("audit")
     found = [(page, under) for page, _, under in tints(project.root / "build/audit/paper.pdf")]
     assert (found[0], found.count((1, "12"))) == ((1, "It starts here"), 2)
-    assert sorted(found[-2:]) == [(2, "Both columns"), (2, "and ends there")]
+    assert sorted(found[-3:-1]) == [(2, "Both columns"), (2, "and ends there")]
+    data = re.search('application/json">(.*)</script>', project.read("build/audit/index.html"))
+    turned = json.loads(data[1])["documents"][0]["pages"][2]
+    left, top, *_ = turned["spots"][0]["boxes"][0]
+    assert turned["shape"] > 1 and left < 30 and top < 30
 
 
 def test_the_same_project_elsewhere_and_without_git_gives_the_same_bytes(audit, trial):
@@ -86,7 +92,7 @@ def test_what_cannot_be_audited_is_named(built, project):
     assert "only a build that passes" in project.fail("audit")
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def browser():
     if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on the PATH")

@@ -78,27 +78,33 @@ def _survey(
     spots = find_spots(project, document, facts, texts, [use["pages"] for use in uses.values()])
     with pikepdf.open(pdf) as opened:
         title = str(opened.docinfo.get("/Title", ""))
+        turns = [int(page.obj.get("/Rotate", 0)) // 90 % 4 for page in opened.pages]
     pages: list[dict[str, Any]] = [
-        {"text": text.spelling[0], "shape": round(_shape(text.edges), 4), "spots": []}
-        for text in texts
+        {"text": text.spelling[0], "shape": _shape(text.edges, turn), "spots": []}
+        for text, turn in zip(texts, turns, strict=True)
     ]
     for number, found in zip(uses, spots, strict=True):
         for spot in found:
-            boxes = [_in_percent(box, texts[spot.page - 1].edges) for box in spot.boxes]
+            edges, turn = texts[spot.page - 1].edges, turns[spot.page - 1]
+            boxes = [_in_percent(box, edges, turn) for box in spot.boxes]
             pages[spot.page - 1]["spots"].append({"use": number, "boxes": boxes})
     return tinted(pdf, list(zip(uses.values(), spots, strict=True)), ledger), title, pages
 
 
-def _shape(page: Box) -> float:
-    return (page[2] - page[0]) / (page[3] - page[1])
+def _shape(page: Box, quarter_turns: int) -> float:
+    """Width over height, as a viewer shows the page."""
+    shape = (page[2] - page[0]) / (page[3] - page[1])
+    return round(1 / shape if quarter_turns % 2 else shape, 4)
 
 
-def _in_percent(box: Box, page: Box) -> list[float]:
+def _in_percent(box: Box, page: Box, quarter_turns: int) -> list[float]:
     """Left, top, width and height, as CSS wants them."""
-    left, bottom, right, top = box
-    width, height = page[2] - page[0], page[3] - page[1]
-    shares = (left - page[0], page[3] - top, right - left, top - bottom)
-    return [round(100 * a / b, 2) for a, b in zip(shares, (width, height) * 2, strict=True)]
+    across, down = page[2] - page[0], page[3] - page[1]
+    left, width = (box[0] - page[0]) / across, (box[2] - box[0]) / across
+    top, height = (page[3] - box[3]) / down, (box[3] - box[1]) / down
+    for _ in range(quarter_turns):
+        left, top, width, height = 1 - top - height, left, height, width
+    return [round(100 * share, 2) for share in (left, top, width, height)]
 
 
 def _html(data: dict[str, Any]) -> str:

@@ -63,7 +63,7 @@ def find_spots(
     twins = read_pages(twin.compiled.pdf)
     counterparts = list(map(_counterparts, twins, published))
     for place, page, stretch in _stretches(twins):
-        if page <= len(counterparts):
+        if page in pages[place]:  # not in a mere copy, such as the small slide above its notes
             same = counterparts[page - 1]
             glyphs = [published[page - 1].glyphs[same[n]] for n in stretch if n in same]
             spots[place] += [Spot(page, _lines(glyphs))] if glyphs else []
@@ -73,7 +73,7 @@ def find_spots(
     texts = [page.spelling for page in published]
     seen = sight(twin.rendering, lacking, marks, len(texts), lambda page: texts[page - 1][0])
     for place, sightings in seen.items():
-        for page, start, end in sightings:
+        for page, start, end in (found for found in sightings if found.page in pages[place]):
             first, last = texts[page - 1][1][start], texts[page - 1][1][end - 1]
             spots[place].append(Spot(page, _lines(published[page - 1].glyphs[first : last + 1])))
     return spots

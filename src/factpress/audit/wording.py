@@ -2,7 +2,21 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
+
+_MARKUP = re.compile(
+    r"""\\(?P<escaped>[%&#$_{}])
+    | (?P<accented>\\['"^`~](?:[A-Za-z]|\{[A-Za-z]\}))
+    | (?P<space>~|\}\{|\\[\\ ,;]|\\item\b)
+    | \$(?P<math>[^$]*[^$\s])\$(?!\d)
+    | \\\w*(?:cite\w*|(?<!h)ref)\*?(?:\[[^]]*\])*\{(?P<label>[^}]*)\}
+    | \\(?:begin|end|label|color|textcolor|href)\{[^}]*\}
+    | \\(?:emph|alert|text\w+|math\w+|mbox)(?=\{)
+    | \\(?P<symbol>[A-Za-z]+)
+    | [{}]""",
+    re.X,
+)
 
 
 def on_pages(document: str, pages: Sequence[int] | None) -> str:
@@ -14,8 +28,25 @@ def on_pages(document: str, pages: Sequence[int] | None) -> str:
 
 
 def sentence(latex: str) -> str:
-    """A claim's or waiver's text without its markup. Values in it are plain text already."""
+    """A claim's or waiver's text without its markup. Values in it are plain text already.
+
+    pylatexenc converts only single symbols here, since whole texts can make it raise.
+    """
     from pylatexenc.latex2text import LatexNodes2Text
 
-    protected = latex.replace(r"\%", "%").replace("%", r"\%")
-    return " ".join(LatexNodes2Text().latex_to_text(protected).split()) or latex
+    converter = LatexNodes2Text()
+
+    def plain(found: re.Match[str]) -> str:
+        if found["accented"]:
+            return str(converter.latex_to_text(found[0]))
+        if name := found["symbol"]:
+            symbol = getattr(converter.latex_context.get_macro_spec(name), "simplify_repl", None)
+            is_character = isinstance(symbol, str) and len(symbol) == 1
+            return str(symbol) if is_character else found[0]
+        if found["math"]:
+            return _MARKUP.sub(plain, found["math"])
+        if found["label"]:
+            return f"[{found['label']}]"
+        return found["escaped"] or " " * bool(found["space"])
+
+    return " ".join(_MARKUP.sub(plain, latex).split()) or latex
