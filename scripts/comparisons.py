@@ -21,7 +21,8 @@ TESTS, REAL, EFFECT, STUDIES = 100, 20, 3.0, 5000
 
 def fwer(tests: ArrayLike) -> Floats:
     """Chance of at least one false positive among independent tests of true nulls."""
-    return np.asarray(1 - np.power(1 - ALPHA, tests), dtype=float)
+    risk = np.asarray(1 - np.power(1 - ALPHA, tests), dtype=float)
+    return risk.clip(max=np.nextafter(1, 0))  # never certain, though a float rounds it to 1
 
 
 def tests_to_reach(risk: float) -> int:

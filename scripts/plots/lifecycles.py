@@ -60,7 +60,8 @@ def lifecycle_panels() -> Figure:
     counts = sound(citations.benchmarks)
     names = counts.sum().sort_values(ascending=False).index
     fig = Figure()
-    axes = fig.subplots(math.ceil(len(names) / 3), 3, sharex=True, sharey=True, squeeze=False)
+    grid = fig.add_gridspec(math.ceil(len(names) / 3), 3, wspace=0.08)
+    axes = grid.subplots(sharex=True, sharey=True, squeeze=False)
     for ax, name in zip(axes.flat, names, strict=False):
         normalised = counts[name] / citations.works
         ax.plot(normalised / normalised.max(), "--", color=VERMILION, label="per ML work")
@@ -71,7 +72,7 @@ def lifecycle_panels() -> Figure:
         mark_years(ax, most=3)
     for ax in axes.flat[len(names) :]:
         ax.set_visible(False)
-    axes.flat[len(names) - 1].legend(loc="upper left", reverse=True)
+    axes.flat[len(names) - 1].legend(loc="upper left", reverse=True, borderaxespad=0)
     fig.supylabel("Citations, as a share of the series' own peak")
     return fig
 

@@ -76,3 +76,7 @@ def test_a_fresh_test_set_shows_the_true_accuracy_again():
     scores = reuse.simulate_reuse(refresh=100).mean(axis=1)
     assert scores[100] > reuse.ACCURACY + 0.04
     assert scores[101] == pytest.approx(reuse.ACCURACY, abs=0.003)
+
+
+def test_no_number_of_tests_makes_a_false_positive_certain():
+    assert 0.999 < fwer(60_000) < 1
