@@ -5,17 +5,20 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from factpress.build.typeset import in_order, loaded_by_macros, typeset
 from factpress.checks import check_sources
-from factpress.diagnostics import Diagnostic
+from factpress.diagnostics import Diagnostic, Failure
 from factpress.files import write_atomically
 from factpress.preview.frames import Footprint, edited_frame, footprints, with_marks
+from factpress.preview.guess import guess_texts
 from factpress.preview.listener import WatchListener
 from factpress.preview.splice import splice_frame
 from factpress.preview.synctex import for_author
 from factpress.render.renderer import render
+from factpress.render.rendering import Reader
 from factpress.render.stage import stage, undecorated
 from factpress.results.facts import Facts
 from factpress.settings import Document, Project
@@ -30,7 +33,8 @@ class _Shown:
     """The PDF on the screen, and what it was made from."""
 
     pdf: bytes
-    texts: dict[str, str]
+    sources: dict[str, str]
+    texts: dict[str, str]  # as staged
     dependencies: Dependencies
     frames: dict[int, Footprint]
 
@@ -81,7 +85,7 @@ class Preview:
         workspace.write_source(texts)
         output = self.room.take(staged) or Output(workspace)
         if pdf := splice_frame(output, staged, number, frame, shown.pdf):
-            self._show(replace(shown, pdf=pdf, texts=texts))
+            self._show(replace(shown, pdf=pdf, sources=rendering.sources, texts=texts))
             self.listener.shown(self.pdf, frame.pages, time.monotonic() - since)
             self.room.fill(2)
             self._said, self.outcome = in_order(check_sources(rendering, facts)), None
@@ -89,13 +93,14 @@ class Preview:
 
     def full_pass(self, facts: Facts, since: float) -> None:
         workspace = self.workspace
+        self._run_ahead()
         result = typeset(workspace, facts, undecorated, amend=with_marks, room=self.room)
         read, compiled = result.rendering.reader.checksums, result.compiled
         self.is_due, self.is_stuck = False, not compiled
         if compiled and result.stage:
             frames = footprints(compiled.pdf.parent.rglob("*.aux"))
-            texts = result.stage.texts()
-            self._show(_Shown(compiled.pdf.read_bytes(), texts, compiled.dependencies, frames))
+            pdf, sources = compiled.pdf.read_bytes(), result.rendering.sources
+            self._show(_Shown(pdf, sources, result.stage.texts(), compiled.dependencies, frames))
             self.inputs = read.keys() | compiled.dependencies.keys()
             if self._is_news(read, result.diagnostics):
                 self.listener.shown(self.pdf, None, time.monotonic() - since)
@@ -109,6 +114,15 @@ class Preview:
             if self._is_news(read, result.diagnostics):
                 self.listener.halted(result.diagnostics)
             self.room.fill(1)
+
+    def _run_ahead(self) -> None:
+        if shown := self._shown:
+            reader = Reader(self.workspace.project)
+            with suppress(Failure):  # which the renderer will report
+                now = [(text, reader.text(file) or "") for file, text in shown.sources.items()]
+                edits = [(before, after) for before, after in now if before != after]
+                if len(edits) == 1 and (texts := guess_texts(shown.texts, *edits[0])):
+                    self.room.run_ahead(texts)
 
     def _show(self, shown: _Shown) -> None:
         write_atomically(self.pdf, shown.pdf)

@@ -13,6 +13,7 @@ from factpress.render.scan import group_end
 from factpress.results.installation import engine_digest
 
 _LINKS = ("crossref", "xdata", "xref", "related", "entryset")
+_ARGUMENT = re.compile(r"(?<![^\s{}\[\],=])[^\s{}\[\],=]++(?=\s*[],}])")
 _ATOM = re.compile(r'\s*(?:(\{)|"(?:[^"{}\\]|\\.|\{(?:[^{}]|\{[^{}]*\})*\})*"|[^\s"{}#=,]+)', re.S)
 
 
@@ -50,7 +51,7 @@ def cited(rendering: Rendering, blocks: list[Block]) -> list[Block]:
     A key counts wherever it stands as an argument, so an author's own citing macro works too.
     """
     text = "".join(piece.text for piece in rendering.pieces if piece.kind != "comment")
-    wanted = {word.lower() for word in re.findall(r"[^\s{}\[\],=]+(?=\s*[],}])", text)}
+    wanted = {word.lower() for word in _ARGUMENT.findall(text)}
     if re.search(r"\\nocite\s*\{\s*\*\s*\}", text):
         return blocks
     for block in blocks:  # BibTeX wants an entry before the one that it refers to

@@ -141,6 +141,8 @@ def _stage_bibliographies(staged: Stage, rendering: Rendering) -> dict[str, str]
 
 def _move_frame_bodies(staged: Stage, name: str) -> None:
     whole, rest, position = staged.files[name], MappedText(), 0
+    if "{frame}" not in whole.text:
+        return
     for number, frame in enumerate(find_frames(whole.code), 1):
         body_name = f"{name.removesuffix('.tex')}-frame-{number}.tex"
         body = staged.files[body_name] = MappedText()

@@ -7,7 +7,7 @@ import itertools
 import os
 import shutil
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -61,7 +61,8 @@ class Output:
         for name, content in (blanks | self.inherited).items():
             (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
             (self.folder / name).write_bytes(content)
-        self.waiting: Process | None = None
+        self.process: Process | None = None
+        self.is_released = False
 
     def file(self, ending: str) -> Path:
         return self.folder / f"{self.job}{ending}"
@@ -81,8 +82,8 @@ class Output:
             f"-output-directory={self.workspace.argument(self.folder)}",
             rf"\input{{factpress-prelude}}\input{{{self.job}.tex}}",
         ]
-        self.waiting = self.workspace.start(command, self.folder)
-        return self.waiting
+        self.process = self.workspace.start(command, self.folder)
+        return self.process
 
     def run_pass(
         self,
@@ -93,14 +94,23 @@ class Output:
         line: str = "",
     ) -> tuple[int, str]:
         """pdflatex's exit code and what it printed. It executes `line` at the pause."""
-        for name in {Path(name).parent for name in stage.files}:  # \include writes an .aux there
+        if not self.is_released:
+            self.release(stage.files, draft=draft, line=line)
+        assert self.process
+        try:
+            return self.workspace.finish(self.process, meanwhile)
+        finally:
+            self.process, self.is_released = None, False
+
+    def release(self, files: Iterable[str], *, draft: bool = False, line: str = "") -> None:
+        """Let pdflatex go on from the pause, into these staged files."""
+        for name in {Path(name).parent for name in files}:  # \include writes an .aux there
             (self.folder / name).mkdir(parents=True, exist_ok=True)
-        process = self.waiting or self.start(draft=draft)
-        self.waiting = None
+        process = self.process or self.start(draft=draft)
         assert process.stdin
         with suppress(OSError):  # it has met an error already, which its log tells
             os.write(process.stdin.fileno(), f"{line}\n".encode())
-        return self.workspace.finish(process, meanwhile)
+        self.is_released = True
 
     def recorded(self) -> list[Path]:
         """The files that TeX has opened so far."""
@@ -119,8 +129,8 @@ class Output:
         write_atomically(self.workspace.home / "auxiliary.zip", packed.getvalue())
 
     def stop(self) -> None:
-        if self.waiting:
-            stop(self.waiting)
+        if self.process:
+            stop(self.process)
 
     def discard(self) -> None:
         self.stop()

@@ -48,6 +48,9 @@ class _Waiter:
     texts: dict[str, str]
     folders: Dependencies
 
+    def is_spent(self, kept: dict[str, bytes]) -> bool:
+        return self.output.is_released or self.output.inherited != kept
+
 
 class WaitingRoom:
     """Processes started on the sources that were staged last. Each serves one pass."""
@@ -70,7 +73,7 @@ class WaitingRoom:
         """Have `count` processes waiting, if an earlier run has left a preamble to load."""
         workspace, source = self.workspace, self.workspace.source
         kept, job = kept_auxiliary(workspace), job_name(workspace.document)
-        for waiter in [waiter for waiter in self._waiters if waiter.output.inherited != kept]:
+        for waiter in [waiter for waiter in self._waiters if waiter.is_spent(kept)]:
             self._waiters.remove(waiter)
             waiter.output.discard()
         files = (path for path in source.rglob("*") if path.is_file())
@@ -83,19 +86,26 @@ class WaitingRoom:
 
     def take(self, stage: Stage) -> Output | None:
         """A process that has read just what a new one would. `stage` must be on disk already."""
-        while self._waiters:
-            waiter = self._waiters[0]
-            fits = self._fits(waiter, stage.texts())
-            self._waiters.remove(waiter)
-            if fits:
-                return waiter.output
-            waiter.output.discard()
-        return None
+        return self._waiters.pop(0).output if self._first_fits(stage.texts()) else None
+
+    def run_ahead(self, texts: dict[str, str]) -> None:
+        """Let a process go on with a guess at the next stage. Only a right guess is ever taken."""
+        self.workspace.write_source(texts)
+        if self._first_fits(texts) and not self._waiters[0].output.is_released:
+            self._waiters[0] = replace(self._waiters[0], texts=texts)
+            self._waiters[0].output.release(texts)
+
+    def _first_fits(self, texts: dict[str, str]) -> bool:
+        while self._waiters and not self._fits(self._waiters[0], texts):
+            self._waiters.pop(0).output.discard()
+        return bool(self._waiters)
 
     def _fits(self, waiter: _Waiter, texts: dict[str, str]) -> bool:
         """Whatever it has not opened yet, it will find as it is now."""
         output, project = waiter.output, self.workspace.project
-        if not output.waiting or output.waiting.poll() is not None:
+        if output.is_released and texts != waiter.texts:
+            return False
+        if not output.process or output.process.poll() not in (None, 0):
             return False
         changed = tuple(f"/{name}" for name, _ in waiter.texts.items() ^ texts.items())
         try:
