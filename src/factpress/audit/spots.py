@@ -63,7 +63,8 @@ def find_spots(
     twins = read_pages(twin.compiled.pdf)
     counterparts = list(map(_counterparts, twins, published))
     for place, page, stretch in _stretches(twins):
-        if page in pages[place]:  # not in a mere copy, such as the small slide above its notes
+        # A use with no page may still be in a copy, such as the small slide above its notes.
+        if pages[place] and page <= len(counterparts):
             same = counterparts[page - 1]
             glyphs = [published[page - 1].glyphs[same[n]] for n in stretch if n in same]
             spots[place] += [Spot(page, _lines(glyphs))] if glyphs else []
