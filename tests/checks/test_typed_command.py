@@ -172,6 +172,7 @@ def test_any_file_is_checked_outside_a_project(tmp_path):
     assert "2 mistakes in 2 files" in report
     assert [path.name for path in tmp_path.iterdir()] == ["a b"]
     assert "b.tex: no such file" in folder.fail("check", "b.tex")
+    assert "a b: it is a folder" in folder.fail("check", "a b")
 
 
 CONVERTED = {

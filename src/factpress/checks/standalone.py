@@ -25,7 +25,8 @@ def read_standalone(project: Project, file: str) -> Rendering:
     document = Document(PurePosixPath(file).stem, file, figures="")
     rendering = Rendering(document, Reader(project), complete=False)
     if rendering.reader.text(file) is None:
-        raise failure(file, None, "no such file")
+        is_folder = (project.root / file).is_dir()
+        raise failure(file, None, "it is a folder, not a file" if is_folder else "no such file")
     unread = [file]
     while unread:
         if (file := unread.pop(0)) in rendering.sources:
