@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager, nullcontext
+
 from factpress.diagnostics import Diagnostic
 from factpress.results.discover import Catalogue
 from factpress.settings import Project
@@ -17,8 +19,9 @@ class Listener:
     def started(self, task: str) -> None:
         """A task that is not up to date has begun."""
 
-    def ended(self, task: str) -> None:
-        """It has ended, well or not."""
+    def working(self, task: str) -> AbstractContextManager[None]:
+        """Entered for as long as one of the engine's own tasks runs."""
+        return nullcontext()
 
     def found(self, diagnostics: list[Diagnostic]) -> None:
         """Mistakes or warnings that this build has not given before."""

@@ -49,11 +49,7 @@ class _Reporter(ConsoleReporter):  # type: ignore[misc]
             self.ran.append(task.name)
             self.build.listener.started(task.name)
 
-    def add_success(self, task: Any) -> None:
-        self.build.listener.ended(task.name)
-
     def add_failure(self, task: Any, fail: Any) -> None:
-        self.build.listener.ended(task.name)
         if isinstance(fail, UnmetDependency):
             self.build.blocked(task.name)
         else:

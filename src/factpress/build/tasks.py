@@ -159,7 +159,8 @@ class _Action(BaseAction):  # type: ignore[misc]
 
     def execute(self, out: Any = None, err: Any = None) -> Any:
         try:
-            diagnostics = self.work()
+            with self.build.listener.working(self.task.name):
+                diagnostics = self.work()
         except Failure as failed:
             diagnostics = list(failed.diagnostics)
         except OSError as error:

@@ -5,11 +5,10 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterable
-from contextlib import suppress
-from functools import cached_property
-from typing import Any
+from contextlib import AbstractContextManager, suppress
 
 from factpress.build.listener import Listener
+from factpress.cli.progress import LiveLines
 from factpress.diagnostics import Diagnostic, Failure
 from factpress.release.overleaf.ownership import documents_with_copies
 from factpress.results.discover import Catalogue
@@ -36,38 +35,35 @@ def counted(count: int, noun: str, plural: str = "") -> str:
 
 
 class Console(Listener):
-    """One line for each task that runs, and on a terminal a bar for each download.
+    """One line for each task that runs, and on a terminal a bar for each that takes a while.
 
     With `to_stderr`, standard output is left to the command's own answer.
     """
 
     def __init__(self, *, to_stderr: bool = False) -> None:
         self.to_stderr = to_stderr
-        self._bars: dict[str, Any] = {}
+        self._live = LiveLines()
+        self._downloads: set[str] = set()
 
     def say(self, line: str) -> None:
         stream = sys.stderr if self.to_stderr else sys.stdout
         stream.write(f"{line}\n")
         stream.flush()
 
-    @cached_property
-    def _progress(self) -> Any:
-        from rich import console, progress
-
-        columns = ("{task.description}", progress.BarColumn(), progress.DownloadColumn())
-        bars = progress.Progress(*columns, console=console.Console(stderr=True), transient=True)
-        bars.start()
-        return bars
-
     def waiting(self) -> None:
         self.say("Waiting for another build of this project to end.")
 
     def downloading(self, name: str, done: int, total: int | None) -> None:
-        if name not in self._bars:
+        if name not in self._downloads:
+            self._downloads.add(name)
             self.say(f"Downloading {name}")
-            self._bars[name] = sys.stderr.isatty() and [self._progress.add_task(name, total=total)]
-        if bar := self._bars[name]:
-            self._progress.update(bar[0], completed=done, visible=done != total)
+        if done == total:
+            self._live.remove(name)
+        else:
+            self._live.show(name, done, total)
+
+    def working(self, task: str) -> AbstractContextManager[None]:
+        return self._live.running(task)
 
     def started(self, task: str) -> None:
         self.say(f".  {task}")
@@ -86,8 +82,7 @@ class Console(Listener):
                 print_diagnostics(refresh_copies(project))
 
     def finished(self, *, ran: list[str], failed: list[str], without_data: list[str]) -> None:
-        if "_progress" in vars(self):
-            vars(self).pop("_progress").stop()
+        self._live.clear()
         if without_data:
             names = [task.partition(":")[2] for task in without_data]
             listed = ", ".join(sorted(set(names)))

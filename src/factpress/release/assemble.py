@@ -71,12 +71,10 @@ def make_release(project: Project, doi: str | None, listener: Listener) -> Relea
         for built in documents:
             listener.started(f"export:{built.name}")
             _write_document(built, release.folder)
-            listener.ended(f"export:{built.name}")
         listener.started("archive")
         files = _contents(copy, checkout, pins, documents, manifest, work / "extras")
         executable = {f"{PROJECT_FOLDER}/{file}" for file in checkout.executable}
         packing.write_zip(release.folder / ARCHIVE, files, executable)
-        listener.ended("archive")
         metadata = json.dumps(release.metadata, indent=1, ensure_ascii=False) + "\n"
         write_atomically(release.folder / METADATA_FILE, metadata)
         write_atomically(release.folder / packing.SUMS_FILE, packing.sums(release.files))

@@ -72,7 +72,6 @@ def _upload(zenodo: Zenodo, record: str, files: dict[str, Path], listener: Liste
             if name in there:
                 zenodo.remove(record, name)
             zenodo.upload(record, name, path)
-            listener.ended(f"upload:{name}")
     there = zenodo.files(record)
     mistakes = [
         Diagnostic(name, None, f"Zenodo has {there.get(name)}, not {wanted[name]}", "try again")
