@@ -2,6 +2,7 @@
 
 import io
 import subprocess
+import sys
 
 from doit.tools import Interactive
 
@@ -17,6 +18,15 @@ def task_lint():
     """Check style, types and the order of imports"""
     commands = ["ruff check", "ruff format --check", "mypy", "lint-imports"]
     return {"actions": [Interactive(command) for command in commands]}
+
+
+def task_bench():
+    """Measure speed and memory: every case, or those named"""
+
+    def run(cases):
+        return subprocess.call([sys.executable, "-m", "bench", *cases]) == 0
+
+    return {"actions": [run], "pos_arg": "cases", "io": {"capture": False}, "verbosity": 2}
 
 
 def task_picture():

@@ -1,0 +1,1 @@
+"""The benchmark: `./do bench [CASE ...]`. docs/performance.md says what each case does."""

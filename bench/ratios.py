@@ -1,0 +1,117 @@
+"""factpress and latexmk in turn, on the study."""
+
+from __future__ import annotations
+
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Generator
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from statistics import median
+
+from bench.measure import DOIT, FACTPRESS, seconds, wait_until_idle
+from bench.study import DOCUMENTS, Study
+
+Rounds = Generator[tuple[float, float], None, None]  # seconds of factpress, then of latexmk
+
+HEADER = ["Case", "factpress", "latexmk", "Ratio", "Target", "Rounds"]
+_COMPILED = "Run number 1 of rule 'pdflatex'"
+
+
+@dataclass(frozen=True)
+class Ratio:
+    title: str
+    target: float
+    rounds: int
+    measure: Callable[[Study], Rounds]
+
+    def row(self, study: Study) -> list[str]:
+        with closing(self.measure(study)) as rounds:
+            times = list(islice(rounds, self.rounds))
+        ours, theirs = map(median, zip(*times, strict=True))
+        figures = [f"{ours:.2f} s", f"{theirs:.2f} s", f"**{ours / theirs:.2f}**"]
+        return [self.title, *figures, f"≤ {self.target:g}", str(len(times))]
+
+
+def _watched(document: str, study: Study) -> Rounds:
+    study.latexmk(document)
+    command = [FACTPRESS, "watch", document]
+    with subprocess.Popen(command, cwd=study.root, stdout=subprocess.PIPE, text=True) as watch:
+
+        def next_preview() -> str:
+            assert watch.stdout
+            for line in watch.stdout:
+                if line.startswith("build/preview/"):
+                    return line
+                if line.startswith("Not updated"):
+                    break
+            sys.exit(f"`watch {document}` made no preview")
+
+        try:
+            next_preview()
+            wait_until_idle(watch.pid)
+            while True:
+                (source, text), (plain, plain_text) = study.edit(document)
+                start = time.perf_counter()
+                source.write_text(text, encoding="utf-8")
+                said = next_preview()  # which is printed once the PDF is in place
+                ours = time.perf_counter() - start
+                while "all pages" not in said:
+                    said = next_preview()
+                wait_until_idle(watch.pid)
+                plain.write_text(plain_text, encoding="utf-8")
+                yield ours, study.latexmk(document, expect=_COMPILED)
+        finally:
+            watch.send_signal(signal.SIGINT)
+
+
+def _prose_edit(study: Study) -> Rounds:
+    study.latexmk("slides")
+    while True:
+        for path, text in study.edit("slides"):
+            path.write_text(text, encoding="utf-8")
+        ours = seconds([DOIT, "slides"], study.root, expect=".  slides")
+        yield ours, study.latexmk("slides", expect=_COMPILED)
+
+
+def _nothing_changed(study: Study) -> Rounds:
+    study.latexmk(*DOCUMENTS)
+    seconds([DOIT], study.root)
+    while True:
+        ours = seconds([DOIT], study.root, expect="Everything is up to date")
+        yield ours, study.latexmk(*DOCUMENTS, expect="up-to-date")
+
+
+def _from_clean(study: Study, *, raw: bool) -> Rounds:
+    runs, aside = study.root / "build/.state/runs", study.folder / "runs"
+    while True:
+        runs.rename(aside)  # which tell that this engine gave the recorded results
+        for generated in ("build", "data/results", "figures") if raw else ("build",):
+            shutil.rmtree(study.root / generated)
+        if raw:
+            shutil.rmtree(aside)
+        else:
+            runs.parent.mkdir(parents=True)
+            aside.rename(runs)
+        ours = seconds([DOIT], study.root, expect=".  analysis:" if raw else ".  slides")
+        study.clean_latexmk()
+        yield ours, study.latexmk(*DOCUMENTS, expect=_COMPILED)
+
+
+RATIOS = {
+    "watch-slide": Ratio("`watch`: one slide edited", 0.1, 5, partial(_watched, "slides")),
+    "watch-paper": Ratio(
+        "`watch`: one sentence of the paper edited", 0.5, 5, partial(_watched, "paper")
+    ),
+    "edit": Ratio("`doit slides` after a prose edit", 1.1, 5, _prose_edit),
+    "nothing": Ratio("Nothing changed", 3, 7, _nothing_changed),
+    "clean": Ratio(
+        "Both documents from clean, with recorded results", 0.7, 2, partial(_from_clean, raw=False)
+    ),
+    "raw": Ratio("Everything from raw data", 2.5, 2, partial(_from_clean, raw=True)),
+}

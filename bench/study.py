@@ -1,0 +1,98 @@
+"""A throwaway copy of the study, and beside it the plain LaTeX that latexmk gets."""
+
+from __future__ import annotations
+
+import re
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import chdir, closing
+from functools import cached_property
+from pathlib import Path
+
+from bench.measure import FACTPRESS, seconds
+from factpress.build.tasks import Build
+from factpress.files import write_atomically
+from factpress.release.built import build_documents
+from factpress.release.plain.export import export
+from factpress.render.stage import job_name
+from factpress.settings import load_project
+
+ROOT = Path(__file__).resolve().parents[1]
+DOCUMENTS = ("slides", "paper")
+
+_PARTS = ("scripts", "data", "figures", "templates", *DOCUMENTS)
+_FILES = ("pyproject.toml", "CITATION.cff", "dodo.py")
+_PROSE = {
+    "slides": r"\\begin\{frame\}\{([A-Z][A-Za-z ,]{20,})",
+    "paper": r"(?m)^([a-z][A-Za-z ,]{60,})",
+}
+
+
+def copy_study(source: Path, target: Path) -> Path:
+    for part in _PARTS:
+        shutil.copytree(source / part, target / part, ignore=shutil.ignore_patterns("__pycache__"))
+    for file in _FILES:
+        shutil.copy(source / file, target)
+    return target
+
+
+class Study:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._edits = {document: self._edits_of(document) for document in DOCUMENTS}
+
+    @cached_property
+    def root(self) -> Path:
+        """The copy, with its data fetched and both documents built."""
+        root = copy_study(ROOT, self.folder / "study")
+        seconds([FACTPRESS, "--recompute"], root)
+        return root
+
+    @cached_property
+    def plain(self) -> dict[str, Path]:
+        """The main file of each document, in a folder that holds all that it needs."""
+        mains = {}
+        with closing(Build(load_project(self.root))) as build, chdir(self.root):
+            for built in build_documents(build, "nothing is measured"):
+                folder = self.folder / "plain" / built.name
+                for name, content in export(built).files.items():
+                    write_atomically(folder / name, content)
+                mains[built.name] = folder / f"{job_name(built.workspace.document)}.tex"
+        return mains
+
+    def latexmk(self, *documents: str, expect: str = "") -> float:
+        command = ["latexmk", "-pdf", "-interaction=batchmode", "-halt-on-error"]
+        mains = [self.plain[document] for document in documents]
+        return sum(seconds([*command, main.name], main.parent, expect=expect) for main in mains)
+
+    def clean_latexmk(self) -> None:
+        for main in self.plain.values():
+            seconds(["latexmk", "-C", "-bibtex", main.name], main.parent)
+
+    def edit(self, document: str) -> tuple[tuple[Path, str], tuple[Path, str]]:
+        """The next edit, as a file and its new text: in the source, and in the plain LaTeX."""
+        old, new = next(self._edits[document])
+        source, plain = (
+            next((path, text.replace(old, new)) for path, text in _texts(folder) if old in text)
+            for folder in (self.root / document, self.plain[document].parent)
+        )
+        return source, plain
+
+    def _edits_of(self, document: str) -> Iterator[tuple[str, str]]:
+        """Each in another place: a letter of a slide's title, or one more word in the paper."""
+        source, plain = (
+            "\n".join(text for _, text in _texts(folder))
+            for folder in (self.root / document, self.plain[document].parent)
+        )
+        found = re.findall(_PROSE[document], source)
+        places = [words for words in found if source.count(words) == plain.count(words) == 1]
+        stride = max(1, len(places) // 5)
+        for words in (words for first in range(stride) for words in places[first::stride]):
+            yield words, words[0].lower() + words[1:] if document == "slides" else f"also {words}"
+        sys.exit(f"there is no more plain prose to edit in {document}/")
+
+
+def _texts(folder: Path) -> list[tuple[Path, str]]:
+    paths = sorted([*folder.rglob("*.tex"), *folder.rglob("*.j2")])
+    return [(path, path.read_text(encoding="utf-8")) for path in paths]
