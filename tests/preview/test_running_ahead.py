@@ -36,13 +36,17 @@ def staged(project):
 def wait_at_the_pause(room):
     """The font map is the last thing that TeX reads before it."""
     room.fill(1)
+    wait_for(room, "paper.fls", b".map")
+
+
+def wait_for(room, name, content):
     for _ in range(1200):
         if any(
-            b".map" in fls.read_bytes() for fls in room.workspace.home.glob("output-*/paper.fls")
+            content in path.read_bytes() for path in room.workspace.home.glob(f"output-*/{name}")
         ):
             return
         time.sleep(0.05)
-    pytest.fail("pdflatex never came to the pause")
+    pytest.fail(f"pdflatex never wrote {content} to {name}")
 
 
 def test_a_change_to_what_it_has_read_is_never_missed(project, room):
@@ -67,6 +71,13 @@ def test_it_gives_the_bytes_of_a_cold_run_after_a_right_guess_or_a_wrong_one(pro
     waiting = room.take(staged(project))
     assert waiting, "an edit of the body keeps it fit"
     waiting.discard()
+
+    wait_at_the_pause(room)
+    room.run_ahead(edited("Guessed").texts())
+    wait_for(room, "paper.pdf", b"%%EOF")
+    ahead = room.take(staged(project))
+    assert ahead, "a right guess is taken"
+    ahead.discard()
 
     for guess, truth in [("Right", "Right"), ("Wrong", "True")]:
         wait_at_the_pause(room)

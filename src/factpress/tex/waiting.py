@@ -91,8 +91,9 @@ class WaitingRoom:
     def run_ahead(self, texts: dict[str, str]) -> None:
         """Let a process go on with a guess at the next stage. Only a right guess is ever taken."""
         self.workspace.write_source(texts)
+        now = time.time_ns()
         if self._first_fits(texts) and not self._waiters[0].output.is_released:
-            self._waiters[0] = replace(self._waiters[0], texts=texts)
+            self._waiters[0] = replace(self._waiters[0], since=now, texts=texts)
             self._waiters[0].output.release(texts)
 
     def _first_fits(self, texts: dict[str, str]) -> bool:
