@@ -57,7 +57,8 @@ def _start(catalogue: Catalogue, request: child.Request, pipe: Any) -> Any:
     context: Any = multiprocessing.get_context("forkserver" if forks else "spawn")
     if forks:
         drawing = _DRAWING if catalogue.figures else []
-        context.set_forkserver_preload([child.__name__, *catalogue.libraries, *drawing])
+        ours = ["factpress.results.silence", child.__name__]
+        context.set_forkserver_preload([*ours, *catalogue.libraries, *drawing])
     process = context.Process(target=child.main, args=(request, pipe))
     # multiprocessing hands on this process's environment and path, and has no other way to set
     # them. doit has put the project's root on the path, which `factpress` alone would not.
