@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import runpy
 import sys
@@ -16,6 +17,7 @@ RECOMPUTE = "--recompute"
 
 
 def engine_namespace(recompute: bool = False) -> dict[str, Any]:
+    gc.set_threshold(50_000)  # a build makes many objects and little garbage
     return doit_namespace(Build(load_project(), Console(), recompute))
 
 

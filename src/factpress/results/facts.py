@@ -62,9 +62,18 @@ def _described(constant: Constant) -> Any:
     )
 
 
+_latest: dict[str, Facts] = {}
+
+
 def load_facts(project: Project, catalogue: Catalogue) -> Facts:
+    """The same content gives the same object, so that a build decodes its results once."""
     records = load_records(project, "analysis", catalogue.analyses)
-    return Facts(records, load_constants(project.root))
+    constants = load_constants(project.root)
+    content = repr([[(name, record.checksum) for name, record in records.items()], constants])
+    facts = _latest.get(content) or Facts(records, constants)
+    _latest.clear()
+    _latest[content] = facts
+    return facts
 
 
 def load_records(project: Project, kind: str, names: Iterable[str]) -> dict[str, Record]:
