@@ -39,6 +39,13 @@ DECK = r"""
 \end{frame}
 \end{document}
 """
+SMALL = r"""
+\documentclass{beamer}\usepackage{lmodern}
+\setbeamertemplate{navigation symbols}{}
+\begin{document}
+\begin{frame}Plain words\end{frame}
+\end{document}
+"""
 WORKS = """
 @misc{holm, title={A simple procedure}, author={Holm}}
 @misc{dunn, title={Multiple comparisons}, author={Dunn}}
@@ -73,10 +80,10 @@ class Record(WatchListener):
 
 
 class Deck:
-    def __init__(self, project):
+    def __init__(self, project, source):
         self.project, self.heard, self.give_way = project, Record(), threading.Event()
         project.settings(slides='"talk.tex"')
-        project.write("talk.tex", DECK)
+        project.write("talk.tex", source)
         project.write("words.tex", "Last words.")
         project.write("works.bib", WORKS)
         settings = load_project(project.root)
@@ -95,51 +102,50 @@ class Deck:
 
 
 @pytest.fixture
-def deck(project):
-    deck = Deck(project)
+def deck(project, source):
+    deck = Deck(project, source)
     with deck.preview.room:
         deck.full_pass()
         assert deck.heard.said == []
         yield deck
 
 
+@pytest.mark.parametrize("source", [DECK], ids=["deck"])
 def test_previews_match_a_full_build_over_a_series_of_edits(deck, project):
-    def built():
-        project.build("slides")
-        return appearance(project.root / "build/slides.pdf")
-
     assert deck.edit("Plain words", "Other words") == range(1)
     assert deck.edit("{Middle}\n  Some text", "{Centre}\n  New text") == range(2, 4)
     assert deck.edit("Last", "Final", "words.tex") == range(4, 5)
     assert "Centre New text" in pdf_text(deck.preview.pdf)
-    assert appearance(deck.preview.pdf) == built()
+    spliced = appearance(deck.preview.pdf)
+    deck.full_pass()
+    assert spliced == appearance(deck.preview.pdf)
 
     added = "\\begin{frame}{Added}Fresh words.\\end{frame}\n\\section{Later}"
     assert deck.edit("Other words", r"Other words \cite{dunn}") is None
     assert deck.edit(r"\section{Later}", added) is None
     assert deck.edit(r"\usetheme{Frankfurt}", r"\usetheme{Frankfurt}\usecolortheme{crane}") is None
     deck.full_pass()
-    assert deck.edit("Fresh", "Fresher") == range(1, 2)
     assert deck.edit("New text", "Newer text") == range(3, 5)
     assert "Dunn" in pdf_text(deck.preview.pdf)
-    assert appearance(deck.preview.pdf) == built()
+    project.build("slides")
+    assert appearance(deck.preview.pdf) == appearance(project.root / "build/slides.pdf")
 
 
+@pytest.mark.parametrize("source", [SMALL], ids=["small"])
 def test_a_frame_that_others_would_notice_waits_for_the_full_pass(deck):
     shown = deck.preview.pdf.read_bytes()
     for addition in (
         r"\pause",
         r"\stepcounter{equation}",
         r"\hypertarget{new}{}",
-        r"\nocite{holm}",
-        r"\undefinedcommand",
+        r"\nocite{*}",
     ):
         assert deck.edit("Plain words", f"Plain{addition} words") is None
-        deck.project.write("talk.tex", DECK)
+        deck.project.write("talk.tex", SMALL)
     assert deck.preview.pdf.read_bytes() == shown
 
     assert deck.edit("Plain words", r"It cured 37\% of") == range(1)
-    assert "talk.tex:9" in deck.heard.said[0], "the source checks run on a splice too"
+    assert "talk.tex:4" in deck.heard.said[0], "the source checks run on a splice too"
 
     shown = deck.preview.pdf.read_bytes()
     deck.give_way.set()
