@@ -45,6 +45,24 @@ def test_library_scalars_become_plain_ones():
     assert math.isnan(stored(np.nan))
 
 
+def test_float32_keeps_its_digits_in_a_series_and_in_labels():
+    doses = np.float32([0.1, 2.675])
+    assert stored(pd.Series(doses, index=doses)) == {0.1: 0.1, 2.675: 2.675}
+    assert rows(pd.DataFrame({"n": [1, 2]}, doses))[1:] == ["0.1 | 1", "2.675 | 2"]
+
+
+def test_a_label_is_never_taken_for_an_attribute():
+    counts = {"stored": 3, "columns": 4}
+    assert stored(pd.Series(counts)) == stored(native(counts)) == counts
+
+
+def test_a_scipy_result_is_stored_by_its_public_fields():
+    from scipy.stats import ttest_ind
+
+    result = ttest_ind([1, 2, 3], [2, 4, 6])
+    assert stored(result) == {"statistic": result.statistic, "pvalue": result.pvalue, "df": 4}
+
+
 @pytest.mark.parametrize(
     ("node", "message"),
     [

@@ -12,7 +12,7 @@ import enum
 import math
 import numbers
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from typing import Any
 
@@ -28,24 +28,41 @@ class Unstorable(ValueError):
 def encode(node: Any, key: str) -> Any:
     """JSON data for what an analysis returned. `key` names it in errors."""
     # Library types are known by their methods, so that no library is imported to ask.
-    if hasattr(node, "stored"):  # a result of another analysis, handed on
+    if isinstance(node, int | float) and hasattr(
+        node, "stored"
+    ):  # a result of another analysis, handed on
         node = node.stored
     if isinstance(node, Value):
         return _encode_value(node, key)
-    if hasattr(node, "columns") and hasattr(node, "iloc"):
-        return _encode_table(node, key)
+    if hasattr(type(node), "iloc"):  # asked of the type, since pandas makes attributes of labels
+        if node.ndim == 2:
+            return _encode_table(node, key)
+        return _encode_mapping(zip(_index_labels(node), node.array, strict=True), key)
     if hasattr(node, "_asdict"):
-        node = node._asdict()
+        node = _public(node._asdict())
     elif dataclasses.is_dataclass(node) and not isinstance(node, type):
-        node = {field.name: getattr(node, field.name) for field in dataclasses.fields(node)}
-    if isinstance(node, Mapping) or hasattr(node, "iloc"):
-        return _encode_mapping(node, key)
+        node = _public(
+            {field.name: getattr(node, field.name) for field in dataclasses.fields(node)}
+        )
+    if isinstance(node, Mapping):
+        return _encode_mapping(node.items(), key)
     if isinstance(node, list | tuple | range) or getattr(node, "ndim", 0) > 0:
         return [encode(item, f"{key}.{place}") for place, item in enumerate(node)]
     scalar = plain_scalar(node, key)
     if isinstance(scalar, float) and not math.isfinite(scalar):
         return {"$float": str(scalar)}
     return scalar
+
+
+def _public(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """scipy's results carry working state, such as a dtype, in private fields."""
+    return {name: item for name, item in fields.items() if not name.startswith("_")}
+
+
+def _index_labels(data: Any) -> list[tuple[Any, ...]]:
+    """From the arrays, since pandas' own loops widen a float32 and so change its digits."""
+    levels = (data.index.get_level_values(level).array for level in range(data.index.nlevels))
+    return list(zip(*levels, strict=True))
 
 
 def plain_scalar(node: Any, key: str) -> Any:
@@ -105,6 +122,8 @@ def _encode_value(value: Value, key: str) -> Any:
 
 def _label(label: Any, key: str) -> Any:
     if isinstance(label, tuple):
+        if len(label) == 1:
+            return _label(label[0], key)
         return " ".join(str(_label(part, key)) for part in label if part != "")
     scalar = plain_scalar(label, f"a label in {key}")
     if isinstance(scalar, float) and not math.isfinite(scalar):
@@ -122,8 +141,8 @@ def _refuse_repeats(labels: list[Any], subject: str) -> None:
             raise Unstorable(f"{subject} '{name}' {count} times")
 
 
-def _encode_mapping(mapping: Any, key: str) -> Any:
-    items = [(_label(name, key), item) for name, item in mapping.items()]
+def _encode_mapping(pairs: Iterable[tuple[Any, Any]], key: str) -> Any:
+    items = [(_label(name, key), item) for name, item in pairs]
     labels = [label for label, _ in items]
     encoded = {_stored_name(label): encode(item, f"{key}.{label}") for label, item in items}
     _refuse_repeats(labels, f"{key} has the key")
@@ -134,7 +153,7 @@ def _encode_mapping(mapping: Any, key: str) -> Any:
 
 def _encode_table(frame: Any, key: str) -> Any:
     names = list(frame.index.names)
-    labels = [label if len(names) > 1 else (label,) for label in frame.index]
+    labels = _index_labels(frame)
     only_positions = frame.index.dtype.kind in "iu" and set(frame.index) == set(range(len(frame)))
     if names == [None] and only_positions:
         names, labels = [], [()] * len(frame)

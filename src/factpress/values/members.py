@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -24,9 +25,11 @@ def members(node: Any) -> dict[Any, Any]:
         parts = {"value": value.value, "low": value.low, "high": value.high}
         return {name: Value(part, value.format, value.about) for name, part in parts.items()}
     if isinstance(table := value.value, Table):
-        labels = table.labels
-        if len(set(labels)) < len(labels):  # a repeated label must not hide a row
-            labels = list(range(len(labels)))
+        uses = Counter(table.labels)
+        labels = [  # a repeated label must neither hide a row nor find just one of its rows
+            label if uses[label] == 1 else f"{label} (row {row})"
+            for row, label in enumerate(table.labels, 1)
+        ]
         return {
             name: Column(zip(labels, column_cells(value, place), strict=True))
             for place, name in enumerate(table.header)

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any, Self
 
 from factpress.values.codec import decode, encode
 from factpress.values.formats import print_value
 from factpress.values.members import members
 from factpress.values.tables import column_cells
-from factpress.values.value import PValue, Table, Value, as_value, is_number
+from factpress.values.value import PValue, Table, Value, as_value, is_number, with_format
 
 
 class Results(dict[Any, Any]):
@@ -81,4 +80,4 @@ def show(value: Any, format: str | None = None) -> str:
     shown = as_value(decode(encode(value, "the value")))
     if isinstance(shown.value, str):  # a figure can set characters that pdflatex cannot
         return shown.value
-    return print_value(replace(shown, format=format or shown.format)).text
+    return print_value(with_format(shown, format) if format else shown).text

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from factpress.values.formats import Printed, default_places, print_value
-from factpress.values.value import PValue, Table, Unprintable, Value, as_value, is_number
+from factpress.values.value import Table, Unprintable, Value, as_value, is_number, is_pvalue
 
 _DASH = Printed("–", "--")
 
@@ -30,14 +30,17 @@ def column_cells(table: Value, column: int) -> list[Value]:
 
 def reformatted(table: Value, format: str) -> Value:
     """The table with every number in `format`. P-values keep their own."""
+    columns = [column_cells(table, column) for column in range(len(table.value.header))]
     rows = [
         [
-            replace(cell, format=None)
-            if isinstance(cell, Value) and not isinstance(cell, PValue)
-            else cell
-            for cell in row
+            cell
+            if is_pvalue(cell)
+            else replace(cell, format=None)
+            if isinstance(stored, Value)
+            else stored
+            for stored, cell in zip(row, cells, strict=True)
         ]
-        for row in table.value.rows
+        for row, *cells in zip(table.value.rows, *columns, strict=True)
     ]
     return Value(replace(table.value, rows=rows), format, table.about)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -116,6 +116,22 @@ class Table:
 
 def as_value(node: Any) -> Value:
     return node if isinstance(node, Value) else Value(node)
+
+
+def is_pvalue(value: Value) -> bool:
+    return isinstance(value, PValue) or str(value.format).startswith("pvalue")
+
+
+def with_format(value: Value, format: str | None) -> Value:
+    """A p-value stays one in any format, so that it is never rounded across a threshold."""
+    if (
+        type(value) is Value
+        and is_pvalue(value)
+        and is_number(value.value)
+        and 0 <= value.value <= 1
+    ):
+        return PValue(value.value, format, value.about)
+    return replace(value, format=format)
 
 
 def is_number(value: Any) -> bool:
