@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -48,7 +48,7 @@ class _Site:
 
     use: Use
     expression: Expression
-    in_math: bool
+    token: Token
 
 
 class _Renderer(BaseLoader):
@@ -137,7 +137,7 @@ class _Renderer(BaseLoader):
                 return f"{{% {statement(token)} %}}"
             case "val" | "holds":
                 use = Use(token.kind, file, line, token.start, " ".join(argument.split()))
-                return self.translate_expression(reference, use, argument, token.in_math)
+                return self.translate_expression(reference, use, token)
             case "typed":
                 if not argument.strip():
                     self.report(
@@ -179,7 +179,8 @@ class _Renderer(BaseLoader):
                     if token.kind == "redefined":
                         self.name_clash(file, token)
 
-    def translate_expression(self, reference: str, use: Use, source: str, in_math: bool) -> str:
+    def translate_expression(self, reference: str, use: Use, token: Token) -> str:
+        source = token.argument
         try:
             expression = self.compiler.expression(source)
         except TemplateSyntaxError as error:
@@ -189,7 +190,7 @@ class _Renderer(BaseLoader):
                 hint = "write the key itself; a whole \\val can be a macro's argument or body"
             return self.failed(use, message, hint, reference)
         self.sites[reference] = _Site(
-            replace(use, has_literal=expression.has_literal), expression, in_math
+            replace(use, has_literal=expression.has_literal), expression, token
         )
         return f"{{{{ _evaluate({', '.join([repr(reference), *expression.names])}) }}}}"
 
@@ -253,12 +254,14 @@ class _Renderer(BaseLoader):
         try:
             outcome = site.expression.evaluate(variables)
             if isinstance(outcome, str) and MARK in outcome and use.kind == "val":
-                return _template_text(outcome)
+                return _template_text(outcome, self.pieces)
             use = replace(use, reads=uses.describe(decisive | origins_of(outcome)))
             if use.kind == "holds":
                 piece = Piece("open", "", use.file, use.line)
                 return self.keep(piece, replace(use, value=uses.verdict(outcome, decisive)))
-            printed, value, raw = uses.print_outcome(outcome, decisive, site.in_math)
+            printed, value, raw = uses.print_outcome(outcome, decisive, site.token.in_math)
+            if site.token.in_number:
+                uses.refuse_unless_numeral(printed)
             piece = Piece("value", printed.latex, use.file, use.line)
             return self.keep(piece, replace(use, text=printed.text, value=value, raw=raw))
         except (LimitExceeded, RecursionError, Failure):
@@ -299,12 +302,14 @@ class _Renderer(BaseLoader):
             self.stop(use.file, use.line, f"the text of this \\{use.kind} has no closing brace")
 
 
-def _template_text(output: str) -> str:
+def _template_text(output: str, pieces: Container[str]) -> str:
     """The output of a Jinja macro, which is made of pieces already."""
     if len(output) > limits.RENDERED_CHARACTERS:
         raise LimitExceeded(f"it renders to over {limits.RENDERED_CHARACTERS:,} characters")
     if _REFERENCE.sub("", output).strip():
         raise uses.Misuse("it joins a macro's text to other text", "give each a \\val of its own")
+    if any(reference and reference not in pieces for reference in _REFERENCE.findall(output)):
+        raise uses.Misuse("a filter cannot change a macro's text", "filter the values inside it")
     return output
 
 

@@ -29,6 +29,7 @@ class Token(NamedTuple):
     line: int
     argument: str = ""
     in_math: bool = False
+    in_number: bool = False  # inside an argument that TeX reads as a number
 
 
 COMMANDS = {"val": "val", "holds": "holds", "typed": "typed"}
@@ -60,17 +61,25 @@ _NEW_VERBATIM = re.compile(
 )
 _MATH = {"equation", "align", "gather", "multline", "eqnarray", "displaymath", "math", "alignat"}
 _ADDRESS = {"url", "href", "path", "nolinkurl", "doi"}
+# How many of a command's first arguments hold numbers. These read 1{,}284 as 1.284, or worse.
+_READS_NUMBERS = {
+    **dict.fromkeys(("num", "SI", "qty", "ang", "tablenum", "numlist", "SIlist", "qtylist"), 1),
+    **dict.fromkeys(("numprint", "fpeval", "pgfmathparse", "pgfmathprintnumber"), 1),
+    **dict.fromkeys(("numrange", "SIrange", "qtyrange"), 2),
+    **dict.fromkeys(("pgfmathsetmacro", "pgfmathtruncatemacro"), 2),
+}
+_NEXT_ARGUMENT = re.compile(r"\s*(?:\[[^][]*\]\s*)?(?:(\{)|\\[A-Za-z]+)")
 
 
 def scan(text: str, commands: Mapping[str, str] = COMMANDS) -> list[Token]:
     """Tokens that cover `text` in order. `commands` maps ours to the names in use."""
     tokens: list[Token] = []
     position, line = 0, 1
-    for kind, start, end, argument, in_math in _Scanner(text, commands).specials():
+    for kind, start, end, argument, *setting in _Scanner(text, commands).specials():
         if start > position:
             tokens.append(Token("text", position, start, line))
             line += text.count("\n", position, start)
-        tokens.append(Token(kind, start, end, line, argument, in_math))
+        tokens.append(Token(kind, start, end, line, argument, *setting))
         line += text.count("\n", start, end)
         position = end
     if position < len(text):
@@ -88,6 +97,14 @@ def group_end(text: str, start: int, parts: re.Pattern[str] = _TEX_PART) -> int 
     return None
 
 
+def _arguments_end(text: str, count: int) -> int:
+    end = 0
+    for _ in range(count):
+        if argument := _NEXT_ARGUMENT.match(text, end):
+            end = (group_end(text, argument.end()) or end) if argument[1] else argument.end()
+    return end
+
+
 _Found = tuple[Kind, int, str]  # kind, end, argument
 
 
@@ -99,16 +116,17 @@ class _Scanner:
         self.depth = 0
         self.open_texts: list[int] = []  # the brace depth of each unfinished holds or typed
         self.address_end = 0  # inside an address, % is an ordinary character
+        self.number_end = 0
         self.in_math = False
         self.balanced = True  # once a group runs off the end, no later one is searched for
 
-    def specials(self) -> Iterator[tuple[Kind, int, int, str, bool]]:
+    def specials(self) -> Iterator[tuple[Kind, int, int, str, bool, bool]]:
         position = 0
         while match := _SPECIAL.search(self.text, position):
             start, position = match.span()
             if found := self.special(match[0], start, position):
                 kind, position, argument = found
-                yield kind, start, position, argument, self.in_math
+                yield kind, start, position, argument, self.in_math, start < self.number_end
 
     def special(self, symbol: str, start: int, end: int) -> _Found | None:
         if symbol == "%" and start >= self.address_end:
@@ -137,6 +155,8 @@ class _Scanner:
         if name in _ADDRESS and text.startswith("{", end):
             self.address_end = group_end(text[end : end + 2000], 1) or 0
             self.address_end += end
+        elif name in _READS_NUMBERS:
+            self.number_end = _arguments_end(text[end : end + 2000], _READS_NUMBERS[name]) + end
         elif name in ("begin", "end") and (environment := _ENVIRONMENT.match(text, end)):
             return self.environment(name == "begin", environment[1], end)
         elif name in ("input", "include"):

@@ -47,6 +47,14 @@ def print_outcome(outcome: Any, consulted: Origins, in_math: bool) -> tuple[Prin
     return printed, _unrounded(value), bool(re.match(r"raw\b", str(value.format)))
 
 
+def refuse_unless_numeral(printed: Printed) -> None:
+    if not re.fullmatch(r"-?[\d.]+", printed.latex):
+        raise Misuse(
+            f"TeX reads this argument as a number, and would misread '{printed.text}'",
+            "end the expression with |raw, as in x|round(2)|raw",
+        )
+
+
 def verdict(outcome: Any, consulted: Origins) -> bool:
     holds = plain(defined(outcome))
     if not (isinstance(outcome, Traced) or consulted):

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
-from factpress.render.expressions.traced import Traced, comparable, series, trace
+from factpress.render.expressions.traced import Traced, comparable, compare, series, trace
 from factpress.values.value import Estimate
 
 
@@ -22,12 +23,12 @@ def _at_least(count: int, values: tuple[Any, ...]) -> list[Any]:
 
 def increasing(*values: Any) -> Any:
     items = _at_least(2, values)
-    return trace(all(a < b for a, b in pairwise(map(comparable, items))), items)
+    return trace(all(compare(operator.lt, *step) for step in pairwise(items)), items)
 
 
 def decreasing(*values: Any) -> Any:
     items = _at_least(2, values)
-    return trace(all(a > b for a, b in pairwise(map(comparable, items))), items)
+    return trace(all(compare(operator.gt, *step) for step in pairwise(items)), items)
 
 
 def excludes(interval: Any, value: Any) -> Any:
@@ -42,6 +43,8 @@ def excludes(interval: Any, value: Any) -> Any:
 
 def roughly(first: Any, second: Any, within: Any = 0.1) -> Any:
     """Whether the two differ by at most the share `within` of the larger."""
+    if not 0 <= comparable(within) < 1:
+        raise ValueError("within is a share below 1, such as 0.1 for a tenth")
     close = math.isclose(comparable(first), comparable(second), rel_tol=comparable(within))
     return trace(close, first, second)
 
@@ -49,7 +52,14 @@ def roughly(first: Any, second: Any, within: Any = 0.1) -> Any:
 def _quantifier(combine: Callable[[Any], bool]) -> Callable[..., Any]:
     def quantify(*conditions: Any) -> Any:
         items = _at_least(1, conditions)
-        return trace(combine([comparable(item) for item in items]), items)
+        verdicts = [comparable(item) for item in items]
+        if not all(isinstance(verdict, bool) for verdict in verdicts):
+            # `all(ps|select("lt", 0.05))` would hold, having dropped whatever contradicts it.
+            raise TypeError(
+                f"{combine.__name__} needs values that are true or false; "
+                "for numbers, compare their min or max"
+            )
+        return trace(combine(verdicts), items)
 
     return quantify
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import functools
 import math
+import operator
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
 
@@ -17,11 +18,33 @@ from jinja2.tests import TESTS as JINJA_TESTS
 from jinja2.utils import pass_environment
 
 from factpress.render import limits
-from factpress.render.expressions.traced import Traced, comparable, origins_of, plain, series, trace
+from factpress.render.expressions.traced import (
+    Traced,
+    comparable,
+    compare,
+    origins_of,
+    plain,
+    refuse_mapping,
+    refuse_numeral_as_text,
+    series,
+    trace,
+)
+from factpress.values.members import Column
 from factpress.values.tables import reformatted
-from factpress.values.value import FORMATS, Estimate, Format, Table, Unprintable, as_value
+from factpress.values.value import (
+    FORMATS,
+    Estimate,
+    Format,
+    Table,
+    Unprintable,
+    as_value,
+    is_pvalue,
+    parse_format,
+)
 
 Function = Callable[..., Any]
+
+_RELATIONS = (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge)
 
 
 @dataclass(frozen=True)
@@ -71,13 +94,25 @@ def keeping_format(outcome: Any, value: Any) -> Any:
     return traced.formatted(format) if isinstance(format, str) else traced
 
 
-def _round(number: Any, precision: int = 0, method: str = "common") -> Any:
-    """Half away from zero, as the formats do. Python's own goes to the even neighbour."""
+def _abs(value: Any) -> Any:
+    """A size has no direction, so a fall in points must not gain a plus."""
+    size = keeping_format(abs(comparable(defined(value))), value)
+    if isinstance(size, Traced) and str(format := as_value(size.node).format).startswith("points"):
+        return size.formatted(str(replace(parse_format(format), sign=False)))
+    return size
+
+
+def _round(value: Any, precision: Any = 0, method: str = "common") -> Any:
+    """Half away from zero, as the formats do. It prints with those decimals, not rounded again."""
+    number, precision = comparable(defined(value)), plain(precision)
     if abs(precision) > 20:
         raise ValueError("round takes at most 20 places")
     rounding = {"common": ROUND_HALF_UP, "ceil": "ROUND_CEILING", "floor": "ROUND_FLOOR"}[method]
     rounded = Decimal(repr(number)).quantize(Decimal(1).scaleb(-precision), rounding)
-    return float(rounded) if precision > 0 else int(rounded)
+    outcome = trace(float(rounded) if precision > 0 else int(rounded), value)
+    if not isinstance(value, Traced) or precision <= 0:
+        return outcome
+    return (value if is_pvalue(as_value(value.node)) else outcome).formatted(f"digits({precision})")
 
 
 @pass_environment
@@ -115,11 +150,6 @@ def _computing(function: Function, prepare: Function = comparable) -> Function:
     return apply
 
 
-def _is_mapping(value: Any) -> bool:
-    """Jinja would take its labels, and the latest year is easily mistaken for the largest value."""
-    return isinstance(value, Traced) and type(value.content) is dict
-
-
 def _rearranging(name: str) -> Function:
     """One of Jinja's filters that picks or orders items. Each item keeps its own trace."""
     function: Any = JINJA_FILTERS[name]
@@ -128,8 +158,7 @@ def _rearranging(name: str) -> Function:
     @functools.wraps(function)
     def apply(*arguments: Any, **options: Any) -> Any:
         value = defined(arguments[subject])
-        if name in ("min", "max", "select", "reject") and _is_mapping(value):
-            raise TypeError(f"write .values()|{name} or .keys()|{name}, to say which you mean")
+        refuse_mapping(value, f"|{name}")
         outcome = function(*arguments, **options)
         if name in ("first", "last", "min", "max"):
             return outcome
@@ -162,8 +191,8 @@ def _dictsort(value: Any, by: str = "key", reverse: bool = False) -> Any:
 FILTERS: dict[str, Function] = {
     **{name: _format_filter(name) for name in FORMATS},
     "interval": _interval,
-    "abs": lambda value: keeping_format(abs(comparable(defined(value))), value),
-    "round": _computing(_round),
+    "abs": _abs,
+    "round": _round,
     "int": _computing(int),
     "float": _computing(float),
     "length": _computing(len, lambda value: value),
@@ -187,7 +216,13 @@ FILTERS: dict[str, Function] = {
 
 
 def _test(function: Function) -> Function:
-    return lambda *values: trace(function(*map(comparable, map(defined, values))), values)
+    def test(*values: Any) -> Any:
+        given = list(map(defined, values))
+        if function in _RELATIONS:
+            return trace(compare(function, *given), given)
+        return trace(function(*(None if plain(x) is None else comparable(x) for x in given)), given)
+
+    return test
 
 
 def _is_none(value: Any) -> Any:
@@ -196,9 +231,15 @@ def _is_none(value: Any) -> Any:
 
 
 def _is_in(value: Any, container: Any) -> Any:
-    content = plain(defined(container))
+    if isinstance(container, Traced) and isinstance(container.content, Column):
+        raise TypeError("look in the column's .values() or .keys(), to say which you mean")
+    sought, content = comparable(defined(value)), plain(defined(container))
     among = content.labels if isinstance(content, Table) else content
-    return trace(comparable(defined(value)) in among, value, container)
+    if not (found := sought in among):
+        for item in among:
+            if str(item) == str(sought):
+                refuse_numeral_as_text(item, sought)
+    return trace(found, value, container)
 
 
 TESTS: dict[str, Function] = {

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from fractions import Fraction
 from typing import Any
 
 from jinja2 import BaseLoader, StrictUndefined, nodes
@@ -21,7 +22,7 @@ from factpress.render.expressions.filters import bounded, defined
 from factpress.render.expressions.traced import Traced, comparable, plain, trace
 from factpress.results.facts import Facts
 from factpress.values.members import child_key
-from factpress.values.value import PValue, Table, as_value, is_number
+from factpress.values.value import Table, as_value, is_number
 
 # Template output is a string of references to pieces, each between two of these.
 MARK = "\0"
@@ -32,6 +33,7 @@ _FUNCTIONS: dict[str, Any] = {
     "range": lambda *bounds: trace(list(safe_range(*bounds)), bounds),
     "zip": lambda *lists: list(zip(*lists, strict=True)),
 }
+_SHORT_DECIMAL = re.compile(r"-?[\d.]{1,13}")
 _LOOP_FIELDS = {"index", "index0", "revindex", "revindex0", "first", "last", "length"}
 
 
@@ -66,7 +68,7 @@ class Sandbox(SandboxedEnvironment):
         self.functions = dict(_FUNCTIONS)
         self.filters = {
             **filters.FILTERS,
-            "_not": lambda value: trace(not value, value),
+            "_not": _not,
             "_concatenate": filters.concatenate,
             "_turns": lambda items: _Turns(self, items),
         }
@@ -119,7 +121,7 @@ class Sandbox(SandboxedEnvironment):
         if (found := parent.member(name)) is not None:
             return self._remembered(found) if isinstance(found, Traced) else found
         key = child_key(parent.key or "(a computed value)", name)
-        if isinstance(parent.node, PValue) and parent.key and name in ("holm", "bh"):
+        if name in ("holm", "bh") and parent.key in self.facts.tests.adjusted:
             return Traced.result(key, self.facts.tests.adjusted[parent.key][name])
         if isinstance(parent.content, dict | Table) and name in ("items", "keys", "values"):
             pairs = parent.pairs()
@@ -156,7 +158,10 @@ class Sandbox(SandboxedEnvironment):
             bits = a.bit_length() * b if operator == "**" else a.bit_length() + b.bit_length()
             if bits > limits.INTEGER_BITS and abs(a) > 1:
                 raise limits.LimitExceeded(f"a number has more than {limits.INTEGER_BITS:,} bits")
-        outcome = trace(self.binop_table[operator](a, b), left, right)
+        operation = self.binop_table[operator]
+        outcome = trace(
+            operation(a, b) if operator == "**" else _calculate(operation, a, b), left, right
+        )
         # A year plus one is still a year.
         formats = {as_value(side.node).format for side in (left, right) if isinstance(side, Traced)}
         return outcome.formatted("raw") if formats == {"raw"} and operator in "+-" else outcome
@@ -197,6 +202,20 @@ def is_label(value: Any) -> bool:
         and MARK not in value
         and not re.search(r"(?<![A-Za-z\d])(?<![A-Za-z]-)\d", value)
     )
+
+
+def _not(value: Any) -> Any:
+    if isinstance(value, Traced):
+        comparable(value)  # a missing answer is not a no
+    return trace(not value, value)
+
+
+def _calculate(operation: Callable[[Any, Any], Any], a: float, b: float) -> Any:
+    """Short decimals are taken as written, so that 0.4 - 0.3 is not more than 0.1."""
+    outcome = operation(a, b)
+    if isinstance(outcome, float) and all(_SHORT_DECIMAL.fullmatch(repr(x)) for x in (a, b)):
+        return float(operation(Fraction(repr(a)), Fraction(repr(b))))
+    return outcome
 
 
 def _kind(value: Any) -> str:

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import math
 import operator
+import re
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
-from dataclasses import replace
 from typing import Any
 
 from factpress.values.formats import print_value
 from factpress.values.members import Column, child_key, members
-from factpress.values.value import Table, Unprintable, Value, as_value
+from factpress.values.value import Table, Unprintable, Value, as_value, with_format
 
 Origins = dict[str, Any]  # key -> the stored result
 
 # What decided an `if`, `and` or `or` in the expression that is being evaluated.
 consulted: ContextVar[Origins] = ContextVar("consulted")
+
+_NUMERAL = re.compile(r"-?\d+(\.\d+)?")
 
 
 class Traced:
@@ -60,7 +62,7 @@ class Traced:
         return Traced(node, self.origins)
 
     def formatted(self, format: str) -> Traced:
-        return Traced(replace(as_value(self.node), format=format), self.origins, self.key)
+        return Traced(with_format(as_value(self.node), format), self.origins, self.key)
 
     def pairs(self) -> list[tuple[Traced, Traced]]:
         """Each label or place, with its value, item or row."""
@@ -92,15 +94,24 @@ class Traced:
 
     def __getitem__(self, part: slice) -> Any:
         """Only slices: Jinja takes every other subscript to the sandbox."""
-        return self.derived(
-            self.content[part] if isinstance(self.content, str) else list(self)[part]
-        )
+        if isinstance(self.content, str):
+            return self.derived(self.content[part])
+        refuse_mapping(self, "[...]")
+        labels = [label.content for label, _ in self.pairs()]
+        start, stop = plain(part.start) or 0, plain(part.stop) or 0
+        if not isinstance(self.content, list) and (
+            start > len(labels) or (stop > len(labels) and stop in labels)
+        ):
+            raise ValueError(f"a slice counts rows, not labels, and there are {len(labels)}")
+        return self.derived(list(self)[part])
 
     def __len__(self) -> int:
         return len(self.content.rows if isinstance(self.content, Table) else self.content)
 
     def __bool__(self) -> bool:
         consulted.get({}).update(self.origins)
+        if self.content is None:
+            return False
         return bool(len(self) if isinstance(self.content, Table) else comparable(self))
 
     def __str__(self) -> str:
@@ -114,7 +125,7 @@ class Traced:
         return hash(self.content)
 
     def _compare(self, other: Any, relation: Callable[[Any, Any], Any]) -> Any:
-        return trace(relation(comparable(self), comparable(other)), self, other)
+        return trace(compare(relation, self, other), self, other)
 
     def __eq__(self, other: Any) -> Any:
         return self._compare(other, operator.eq)
@@ -148,11 +159,42 @@ def plain(value: Any) -> Any:
 
 
 def comparable(value: Any) -> Any:
-    """NaN fails every comparison, so `not (x > 0)` would hold for a result that is missing."""
+    """Else `x != 0` and `not (x > 0)` would hold for a result that is missing."""
     content = plain(value)
-    if isinstance(content, float) and math.isnan(content):
-        raise Unprintable(f"{value.name if isinstance(value, Traced) else 'a value'} is NaN")
+    if content is None or (isinstance(content, float) and math.isnan(content)):
+        raise Unprintable(f"{_name(value)} is {'None' if content is None else 'NaN'}")
     return content
+
+
+def compare(relation: Callable[[Any, Any], Any], left: Any, right: Any) -> bool:
+    """Refuses the comparisons that Python answers without looking at the numbers."""
+    equality = relation in (operator.eq, operator.ne)
+    if equality and (left is None or right is None or plain(left) is plain(right) is None):
+        return bool(relation(plain(left), plain(right)))
+    a, b = comparable(left), comparable(right)
+    several = [side for side in (left, right) if not isinstance(plain(side), int | float | str)]
+    if several and not (equality and type(a) is type(b)):
+        raise TypeError(f"{_name(several[0])} is not a single value; name one, or take min or max")
+    refuse_numeral_as_text(a, b)
+    return bool(relation(a, b))
+
+
+def refuse_numeral_as_text(a: Any, b: Any) -> None:
+    for text, number in ((a, b), (b, a)):
+        if isinstance(text, str) and isinstance(number, int | float) and _NUMERAL.fullmatch(text):
+            raise TypeError(
+                f"'{text}' is text and {number} is a number, so they cannot be compared"
+            )
+
+
+def refuse_mapping(value: Any, operation: str) -> None:
+    """Jinja would take its labels: years always increase, and the latest is always the largest."""
+    if isinstance(value, Traced) and type(value.content) is dict:
+        raise TypeError(f"write .values(){operation} or .keys(){operation}, to say which you mean")
+
+
+def _name(value: Any) -> str:
+    return value.name if isinstance(value, Traced) else "one side of the comparison"
 
 
 def origins_of(value: Any) -> Origins:
