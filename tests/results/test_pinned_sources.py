@@ -135,6 +135,18 @@ def test_private_files_may_be_absent_but_are_never_silently_left_out(project):
     assert project.results()["trial"]["n"] == 1
 
 
+def test_a_private_file_that_another_replaces_is_no_reason_to_fall_back(project):
+    old = project.write("data/raw/2024.csv", "1")
+    project.analysis(
+        'return [open(f).read() for f in glob.glob("data/raw/*.csv")]', imports="import glob"
+    )
+    project.build()
+    old.rename(old.with_name("README.md"))
+    assert "recorded results" in project.build().out
+    project.write("data/raw/2025.csv", "2")
+    assert "data/raw/2024.csv is missing" in project.fail()
+
+
 def test_a_missing_tracked_file_is_no_reason_to_fall_back(project):
     data = project.write("data/n.txt", "1")
     project.analysis('return {"n": open("data/n.txt").read()}')

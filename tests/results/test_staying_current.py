@@ -110,6 +110,24 @@ def test_every_way_to_read_is_observed(project, way):
     assert value(project) == 2
 
 
+def test_every_reader_of_pyarrow_is_observed(project):
+    frame, data = pd.DataFrame({"n": [1]}), project.root / "data"
+    frame.to_json(data / "n.json", orient="records", lines=True)
+    for kind in ("orc", "feather", "parquet"):
+        getattr(frame, f"to_{kind}")(data / f"n.{kind}")
+    project.analysis(
+        """
+        json.read_json("data/n.json"), orc.read_table("data/n.orc"), ipc.open_file("data/n.feather")
+        parquet.ParquetDataset(path_or_paths="data/n.parquet")
+        return {}
+        """,
+        imports="from pyarrow import ipc, json, orc, parquet",
+    )
+    project.build()
+    read = project.results().records["trial"].inputs["files"]
+    assert set(read) == {f"data/n.{kind}" for kind in ("json", "orc", "feather", "parquet")}
+
+
 def test_declared_inputs_cover_a_subprocess(project):
     project.write(
         "scripts/trial.py",
@@ -156,6 +174,17 @@ def test_an_input_that_changes_while_its_analysis_runs_is_read_again(project):
     project.build()
     assert project.build().ran == {"analysis:trial"}
     assert value(project) == 2
+
+
+def test_no_document_prints_from_a_file_that_another_analysis_has_since_rewritten(project):
+    project.settings(paper='"paper.tex"')
+    project.document(r"\val{trial.n}")
+    project.analysis(READ)
+    project.build("analysis:trial")
+    wait = "time.sleep(0.5)"  # until `trial` has been found current
+    rewrite = f'{wait}\nopen("data/n.txt", "w").write("2")\nreturn {{}}'
+    project.analysis(rewrite, name="writer", imports="import time")
+    assert "data/n.txt changed during this build, after 'trial' read it" in project.fail()
 
 
 def test_a_result_edited_by_hand_is_rebuilt(project):

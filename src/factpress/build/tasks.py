@@ -132,6 +132,7 @@ class Build:
         if self._unsettled:
             skipped = ", ".join(sorted(self._unsettled))
             raise failure(None, None, f"a document cannot be built without {skipped}")
+        self.store.refuse_overtaken()
         return self.store.catalogue
 
     def _document_is_current(self, document: Document) -> bool:

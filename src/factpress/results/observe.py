@@ -34,8 +34,16 @@ _NATIVE_READERS = {
     "pyarrow.dataset": ["dataset"],
     "pyarrow.feather": ["read_table", "read_feather"],
     "pyarrow.csv": ["read_csv", "open_csv"],
-    "polars": [f"{verb}_{kind}" for verb in ("read", "scan") for kind in ("csv", "parquet", "ipc")],
+    "pyarrow.json": ["read_json", "open_json"],
+    "pyarrow.orc": ["ORCFile.__init__", "read_table"],
+    "pyarrow.ipc": ["RecordBatchFileReader.__init__", "RecordBatchStreamReader.__init__"],
+    "polars": [
+        f"{verb}_{kind}"
+        for verb in ("read", "scan")
+        for kind in ("csv", "parquet", "ipc", "json", "ndjson", "excel", "avro")
+    ],
 }
+_PATH_KEYWORDS = ("path", "source", "path_or_paths", "path_or_buf", "input_file", "where")
 _EXISTENCE_TESTS = {"exists", "lexists", "isfile", "isdir", "is_file", "is_dir", "access"}
 # Functions that look at paths on their own account, and learn nothing about the data.
 _BYSTANDERS = {"realpath", "resolve", "which", "mkdir", "makedirs", "checkcache", "updatecache"}
@@ -165,7 +173,7 @@ class Observer:
         first = int(name == "__init__")
 
         def wrapper(*arguments: Any, **options: Any) -> Any:
-            given = [*arguments[first : first + 1], *map(options.get, ("path", "source"))]
+            given = [*arguments[first : first + 1], *map(options.get, _PATH_KEYWORDS)]
             if not self._is_paused() and options.get("dir_fd") is None:
                 notice(next((path for path in given if path is not None), None))
             return original(*arguments, **options)

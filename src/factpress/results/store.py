@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 
 from factpress.diagnostics import Failure, failure
 from factpress.files import digest, file_sha256, sha256, write_atomically
@@ -32,6 +33,7 @@ class Store:
         self.project, self.catalogue = project, catalogue
         self.fetcher, self.recompute = fetcher, recompute
         self.pins = load_pins(project.root)
+        self._refreshed: set[str] = set()  # tasks, since `refuse_overtaken` last passed
         self.without_data: list[Job] = []  # whose records stand in for data that is not at hand
 
     def load(self, job: Job) -> Record | None:
@@ -87,6 +89,24 @@ class Store:
         for earlier in runs.glob(f"{job.kind}-{job.name}-*"):
             earlier.unlink()
         write_atomically(runs / self._stamp(job, record), "")
+        self._refreshed.add(job.task)
+
+    def refuse_overtaken(self) -> None:
+        """Fail if a file changed after a job read it, as when another job writes that file."""
+        mistakes = [
+            job.mistake(
+                f"{name} changed during this build, after '{job.name}' read it",
+                f"if an analysis writes it, give '{job.name}' a parameter with that analysis's "
+                "name, so that it runs afterwards; otherwise build again",
+            )
+            for job in self.catalogue.jobs
+            if self._refreshed - {job.task} and (record := self.load(job))
+            for name, recorded in record.inputs.get("files", {}).items()
+            if fingerprint(self.project, "files", name) not in (recorded, None)
+        ]
+        if mistakes:
+            raise Failure(*mistakes)
+        self._refreshed.clear()
 
     def remove_orphans(self) -> None:
         """Delete what a removed function left, so that no document can go on showing it."""
@@ -152,9 +172,21 @@ class Store:
         now.changed += [
             DESCRIPTIONS[kind].format(name)
             for kind, name in differing
-            if not (kind == "folders" and _looked_for(now.absent, {kind: {name: None}}))
+            if not (kind == "folders" and self._lacks_data(name, now.absent))
         ]
         return now
+
+    def _lacks_data(self, folder: str, absent: list[str]) -> bool:
+        """Whether a folder differs as a clone's does, and not by a removed or replaced file."""
+        lost = [name for name in absent if _looked_for([name], {"folders": {folder: None}})]
+        endings = {PurePosixPath(name).suffix for name in lost} - {""}
+        pinned = {self.project.root / pin.path for pin in self.pins.values()}
+        path = self.project.root / folder
+        return bool(lost) and not any(
+            file.suffix in endings and file not in pinned
+            for file in path.glob("*")
+            if _may_be_absent(self.project.relative(file))
+        )
 
     def _cannot_run(
         self, job: Job, old: Record | None, now: _Comparison, lack: str, hint: str
