@@ -169,6 +169,7 @@ def test_a_literal_is_refused_however_it_is_dressed(rendered, source):
         (r"\num{\val{trial.n * 40}}", "would misread '1,600'"),
         (r"\pgfmathsetmacro\x{\val{trial.n * 40} / 2}", "would misread '1,600'"),
         (r"\BLOCK{macro m()}a\BLOCK{endmacro}\val{m()|upper}", "cannot change a macro's text"),
+        (r"\holds{trial.cured < 50}{text}", "50 means 5,000%; write 0.5"),
         (r"\typed{ }{20}", "needs a reason"),
         (r"\BLOCK{for x in trial.gone}\BLOCK{endfor}", "unknown key 'trial.gone'"),
         (r"\BLOCK{if trial.n}" + "\ntext\n", "endif"),

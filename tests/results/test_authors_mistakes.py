@@ -62,3 +62,9 @@ def test_two_analyses_cannot_share_a_name(project):
 def test_a_faulty_setting_is_explained(project, more, documents, message):
     project.settings(more, **documents)
     assert message in project.fail()
+
+
+def test_a_module_outside_the_analyses_folder_gets_a_hint(project):
+    project.write("lab.py", "")
+    project.analysis("return {}", imports="import lab")
+    assert "hint: keep your modules and packages in scripts/" in project.fail()

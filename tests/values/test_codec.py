@@ -119,3 +119,4 @@ def test_row_positions_are_not_printed_even_after_sorting():
 def test_every_level_of_an_index_prints():
     counts = pd.DataFrame({"g": ["a", "a"], "y": [2023, 2024], "n": [1, 2]}).set_index(["g", "y"])
     assert rows(counts) == ["g | y | n", "a | 2023 | 1", "a | 2024 | 2"]
+    assert rows(counts.rename_axis([1, 0]))[:2] == ["1 | 0 | n", "a | 2023 | 1"]

@@ -127,7 +127,20 @@ def explain(
         for frame in frames[-10:]
     ]
     last = frames[-1]
-    return [Diagnostic(project.relative(last.filename), last.lineno, "\n".join([message, *calls]))]
+    file, hint = project.relative(last.filename), _import_hint(error, project)
+    return [Diagnostic(file, last.lineno, "\n".join([message, *calls]), hint)]
+
+
+def _import_hint(error: BaseException, project: Project) -> str:
+    if not isinstance(error, ImportError):
+        return ""
+    if "relative import" in str(error) or any(
+        (project.root / f"{error.name}{end}").exists() for end in ("", ".py")
+    ):
+        return (
+            f"keep your modules and packages in {project.analyses}/, and import them by name alone"
+        )
+    return ""
 
 
 def _end_with_parent() -> None:

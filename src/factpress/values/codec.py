@@ -61,8 +61,8 @@ def _public(fields: Mapping[str, Any]) -> dict[str, Any]:
 
 def _index_labels(data: Any) -> list[tuple[Any, ...]]:
     """From the arrays, since pandas' own loops widen a float32 and so change its digits."""
-    levels = (data.index.get_level_values(level).array for level in range(data.index.nlevels))
-    return list(zip(*levels, strict=True))
+    levels = data.index.set_names([None] * data.index.nlevels).to_frame(index=False)
+    return list(zip(*(level.array for _, level in levels.items()), strict=True))
 
 
 def plain_scalar(node: Any, key: str) -> Any:
@@ -96,7 +96,10 @@ def _encode_value(value: Value, key: str) -> Any:
     if isinstance(content, dict) and "$value" in content:  # a new format for a finished result
         encoded = dict(content)
     elif isinstance(content, list) or _is_mapping(content):
-        raise Unstorable(f"{key} is a Value around a list or a dict; put one around each item")
+        raise Unstorable(
+            f"{key} is a Value around a list, a dict or a Series; "
+            "put one around each item, or around a DataFrame (Series.to_frame())"
+        )
     else:
         encoded = {"$value": content}
     if isinstance(value.format, Mapping):

@@ -11,7 +11,7 @@ from typing import Any
 
 from factpress.values.formats import print_value
 from factpress.values.members import Column, child_key, members
-from factpress.values.value import Table, Unprintable, Value, as_value, with_format
+from factpress.values.value import Table, Unprintable, Value, as_value, is_number, with_format
 
 Origins = dict[str, Any]  # key -> the stored result
 
@@ -176,7 +176,24 @@ def compare(relation: Callable[[Any, Any], Any], left: Any, right: Any) -> bool:
     if several and not (equality and type(a) is type(b)):
         raise TypeError(f"{_name(several[0])} is not a single value; name one, or take min or max")
     refuse_numeral_as_text(a, b)
+    _refuse_percentage(left, right)
+    _refuse_percentage(right, left)
     return bool(relation(a, b))
+
+
+def _refuse_percentage(share: Any, literal: Any) -> None:
+    """A share that prints as 62.5% is 0.625, and so is always below a typed 50."""
+    if (
+        isinstance(share, Traced)
+        and str(as_value(share.node).format).startswith(("percent", "points"))
+        and is_number(share.content)
+        and is_number(literal)
+        and abs(share.content) <= 1 < abs(literal)
+    ):
+        raise ValueError(
+            f"{share.name} is a share, so {literal} means {literal * 100:,g}%; "
+            f"write {literal / 100:g}, or multiply the share by 100"
+        )
 
 
 def refuse_numeral_as_text(a: Any, b: Any) -> None:
