@@ -91,6 +91,7 @@ WAYS_TO_READ = {
     "listing": ('len(list(pathlib.Path("data").glob("*.part")))', add_files),
     "existence": ('1 + os.path.exists("data/1.part")', add_files),
     "size": ('os.path.getsize("data/n.txt")', lambda root, n: (root / "data/n.txt").write_text("x" * n)),
+    "beside a temporary file": ('tempfile.NamedTemporaryFile(dir="data") and int(open("data/n.txt").read())', write_file("data/n.txt")),
     "outside": ('int(open("../n.txt").read())', write_file("../n.txt")),
     "sqlite": ('sqlite3.connect("file:data/n.db?mode=ro", uri=True).execute("select n from t").fetchone()[0]', write_database),
     "parquet": ('__import__("pyarrow.parquet").parquet.read_table("data/n.parquet")["n"][0].as_py()', write_parquet),
@@ -101,7 +102,9 @@ WAYS_TO_READ = {
 @pytest.mark.parametrize("way", WAYS_TO_READ)
 def test_every_way_to_read_is_observed(project, way):
     expression, write = WAYS_TO_READ[way]
-    project.analysis(f'return {{"n": {expression}}}', imports="import os, pathlib, sqlite3")
+    project.analysis(
+        f'return {{"n": {expression}}}', imports="import os, pathlib, sqlite3, tempfile"
+    )
     write(project.root, 1)
     project.build()
     assert (value(project), project.build().ran) == (1, set())

@@ -39,6 +39,7 @@ class Outcome:
     inputs: Inputs
     output: Any = None  # encoded results; for a figure, the bytes of each file
     mistakes: list[Diagnostic] = field(default_factory=list)
+    made: Collection[Path] = ()  # the files that it wrote or fetched
 
 
 class _ObservedHost(api.Host):
@@ -88,7 +89,7 @@ def main(request: Request, parent: Connection) -> None:
             raise Failure(job.mistake(f"'{job.name}' returns nothing", "return a dict of results"))
         else:
             output = encode(returned, job.name)
-        outcome = Outcome(observer.finish(), output)
+        outcome = Outcome(observer.finish(), output, made=observer.accounted)
     except KeyboardInterrupt:
         return
     except BaseException as error:

@@ -20,10 +20,8 @@ from urllib.parse import unquote
 from factpress.results.fingerprints import PATH_KINDS, fingerprint
 from factpress.results.installation import is_library
 from factpress.results.modules import code_checksum
-from factpress.results.record import Inputs
+from factpress.results.record import CHANGED_WHILE_RUNNING, Inputs
 from factpress.settings import Project
-
-CHANGED_WHILE_RUNNING = "changed while it was being read"
 
 # Readers that open files in native code, where Python's audit hook cannot see.
 _NATIVE_READERS = {
@@ -135,7 +133,9 @@ class Observer:
 
     def _made(self, path: Any) -> None:
         if isinstance(path, str | bytes | os.PathLike):
-            self.accounted.add(_absolute(path))
+            with self.paused():  # `tempfile` announces a new file by the name of its folder
+                if not (made := _absolute(path)).is_dir():
+                    self.accounted.add(made)
 
     def _see(self, kind: str, given: Any) -> None:
         if self._is_paused() or not isinstance(given, str | bytes | os.PathLike):

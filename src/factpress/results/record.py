@@ -12,6 +12,7 @@ from factpress.files import digest
 
 FORMAT = 1
 RESULTS_FOLDER = "data/results"
+CHANGED_WHILE_RUNNING = "changed while it was being read"  # a fingerprint that matches nothing
 
 Inputs = dict[str, dict[str, Any]]  # kind of input -> name -> fingerprint
 

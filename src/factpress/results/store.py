@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from factpress.diagnostics import Failure, failure
 from factpress.files import digest, file_sha256, sha256, write_atomically
 from factpress.results.discover import Catalogue, Job
 from factpress.results.fingerprints import DESCRIPTIONS, PATH_KINDS, fingerprint
 from factpress.results.installation import engine_digest
-from factpress.results.record import RESULTS_FOLDER, Inputs, Record, parse_record, record_file
+from factpress.results.record import (
+    CHANGED_WHILE_RUNNING,
+    RESULTS_FOLDER,
+    Inputs,
+    Record,
+    parse_record,
+    record_file,
+)
 from factpress.settings import Project
 from factpress.sources.fetch import MIRROR_VARIABLE, Fetcher, Unavailable
 from factpress.sources.pins import RAW_FOLDER, Pin, load_pins
@@ -33,7 +41,7 @@ class Store:
         self.project, self.catalogue = project, catalogue
         self.fetcher, self.recompute = fetcher, recompute
         self.pins = load_pins(project.root)
-        self._refreshed: set[str] = set()  # tasks, since `refuse_overtaken` last passed
+        self._made: dict[str, Collection[Path]] = {}  # by task, since `refuse_overtaken` passed
         self.without_data: list[Job] = []  # whose records stand in for data that is not at hand
 
     def load(self, job: Job) -> Record | None:
@@ -89,7 +97,7 @@ class Store:
         for earlier in runs.glob(f"{job.kind}-{job.name}-*"):
             earlier.unlink()
         write_atomically(runs / self._stamp(job, record), "")
-        self._refreshed.add(job.task)
+        self._made[job.task] = outcome.made
 
     def refuse_overtaken(self) -> None:
         """Fail if a file changed after a job read it, as when another job writes that file."""
@@ -100,13 +108,21 @@ class Store:
                 "name, so that it runs afterwards; otherwise build again",
             )
             for job in self.catalogue.jobs
-            if self._refreshed - {job.task} and (record := self.load(job))
-            for name, recorded in record.inputs.get("files", {}).items()
-            if fingerprint(self.project, "files", name) not in (recorded, None)
+            for name in self._overtaken(job)
         ]
         if mistakes:
             raise Failure(*mistakes)
-        self._refreshed.clear()
+        self._made = {}
+
+    def _overtaken(self, job: Job) -> Iterator[str]:
+        others = [made for task, made in self._made.items() if task != job.task]
+        record = self.load(job) if others else None
+        for name, recorded in record.inputs.get("files", {}).items() if record else ():
+            if recorded == CHANGED_WHILE_RUNNING:  # it may be the job's own database
+                if any(self.project.root / name in made for made in others):
+                    yield name
+            elif fingerprint(self.project, "files", name) not in (recorded, None):
+                yield name
 
     def remove_orphans(self) -> None:
         """Delete what a removed function left, so that no document can go on showing it."""
