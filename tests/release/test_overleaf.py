@@ -136,3 +136,11 @@ def test_documents_in_one_folder_get_their_own_figures_and_a_template_its_number
     files = contents(project.root / "build/overleaf/project.zip")
     assert "Drawn for report" in compiled_text(files, "report.tex", tmp_path / "there")
     assert b"Of 111." in contents(project.root / "build/overleaf/notes-latex.zip")["notes.tex"]
+
+
+def test_an_adopted_paper_is_told_to_load_the_package(project):
+    project.analysis('return {"n": 7}')
+    project.write(
+        "paper.tex", r"\documentclass{article}\begin{document}\val{trial.n}\end{document}"
+    )
+    assert r"add \usepackage{factpress}" in project.fail("overleaf")
