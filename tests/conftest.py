@@ -22,7 +22,17 @@ def offline():
         yield
 
 
+@pytest.fixture(scope="session")
+def warm_server(tmp_path_factory):
+    """Builds in this process share one fork server, which loads what its first project imports."""
+    first = TinyProject(tmp_path_factory.mktemp("first"))
+    first.settings()
+    libraries = "pandas, scipy.stats, matplotlib.pyplot, matplotlib.backends.backend_pdf"
+    first.analysis("return 1", imports=f"import {libraries}")
+    first.build()
+
+
 @pytest.fixture
-def project(tmp_path):
+def project(tmp_path, warm_server):
     """A tiny project with one plain document, `paper`, and no analysis yet."""
     return TinyProject(tmp_path / "project")

@@ -157,3 +157,7 @@ def test_a_document_is_never_built_from_results_that_were_not_checked(project):
     assert "paper.tex:4: typed number" in printed, "one run reports all that it can see"
     assert "unknown key" not in printed
     assert "cannot be built without analysis:trial" in project.fail("run", "--single", "paper")
+
+
+def test_a_mistyped_document_gets_a_suggestion(project):
+    assert "did you mean 'paper'?" in project.fail("papr")

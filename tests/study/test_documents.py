@@ -1,47 +1,28 @@
 """The talk and the paper, built from a copy of the study in which the ICLR data has changed."""
 
 import re
-import shutil
-from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from factpress.files import file_sha256, write_atomically
-from factpress.results.discover import discover
-from factpress.results.store import Store
-from factpress.settings import load_project
-from factpress.sources.fetch import Fetcher
+from factpress.files import file_sha256
 from factpress.sources.pins import PINS_FILE, load_pins, matching
-from projects import TinyProject
+from study_copy import ROOT, copy_study
 
-ROOT = Path(__file__).parents[2]
-PARTS = ("data", "figures", "paper", "scripts", "slides", "templates")
 DOCUMENTS = ("slides", "paper")
 
 
 @pytest.fixture
-def study(tmp_path, original, monkeypatch):
-    """The study with only its ICLR files at hand, so that other analyses use their records."""
-    study = TinyProject(tmp_path)
-    for part in PARTS:
-        shutil.copytree(ROOT / part, tmp_path / part, ignore=shutil.ignore_patterns("raw"))
-    for name in ("pyproject.toml", "CITATION.cff"):
-        shutil.copy(ROOT / name, tmp_path)
-    pins = load_pins(tmp_path)
-    for pin in map(pins.get, matching(pins, "iclr*")):
-        if not (tmp_path / pin.path).exists():
-            study.write(pin.path, original(pin.file).read_bytes())
-    monkeypatch.delenv("FACTPRESS_MIRROR", raising=False)
-    mark_as_built(load_project(tmp_path))
-    return study
-
-
-def mark_as_built(project):
-    """Spare the redrawing of every figure, as in a clone that has been built before."""
-    store = Store(project, discover(project), Fetcher(project))
-    for job in store.catalogue.jobs:
-        write_atomically(project.state / "runs" / store._stamp(job, store.load(job)), "")
+def study(project, original, monkeypatch):
+    """The study with only its ICLR files at hand."""
+    pins = load_pins(ROOT)
+    files = {
+        pin.path: original(pin.file) for pin in map(pins.get, matching(pins, "iclr*")) if pin.url
+    }
+    copy_study(project, monkeypatch)
+    for path, file in files.items():
+        project.write(path, file.read_bytes())
+    return project
 
 
 def change(study, year, edit):

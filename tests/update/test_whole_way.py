@@ -1,21 +1,14 @@
 """`factpress update` from the service to the PDF: in a tiny project, and in the study."""
 
 import re
-import shutil
 
 import pytest
 
-from factpress.results.discover import discover
-from factpress.results.store import Store
 from factpress.settings import load_project
-from factpress.sources.fetch import Fetcher
 from factpress.update.undo import undo
-from update.conftest import ROOT
+from study_copy import copy_study
 from update.fake_server import Fake, Reply
 from update.fake_services import OpenReview, conference
-
-STUDY = ["pyproject.toml", "CITATION.cff", ".gitignore"]
-FOLDERS = ["data", "figures", "paper", "scripts", "slides", "templates"]
 
 
 def test_a_false_sentence_keeps_the_last_pdf_and_the_update_can_be_undone(project, serve):
@@ -50,19 +43,8 @@ def test_a_false_sentence_keeps_the_last_pdf_and_the_update_can_be_undone(projec
 
 @pytest.fixture
 def study(project, monkeypatch):
-    """A copy without the raw data, so that the other analyses keep their recorded results."""
-    monkeypatch.delenv("FACTPRESS_MIRROR", raising=False)
-    for name in STUDY:
-        shutil.copy(ROOT / name, project.root)
-    for name in FOLDERS:
-        ignored = shutil.ignore_patterns("raw", "__pycache__")
-        shutil.copytree(ROOT / name, project.root / name, ignore=ignored)
+    copy_study(project, monkeypatch)
     project.commit()
-    # As if it had been built here before: otherwise every simulation and figure would run again.
-    settings = load_project(project.root)
-    store = Store(settings, discover(settings), Fetcher(settings))
-    for job in store.catalogue.jobs:
-        project.write(f"build/.state/runs/{store._stamp(job, store.load(job))}", "")
     return project
 
 

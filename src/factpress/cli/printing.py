@@ -84,9 +84,9 @@ class Console(Listener):
     def finished(self, *, ran: list[str], failed: list[str], without_data: list[str]) -> None:
         self._live.clear()
         if without_data:
-            names = [task.partition(":")[2] for task in without_data]
-            listed = ", ".join(sorted(set(names)))
-            self.say(f"Using recorded results, because their data is not at hand: {listed}.")
+            first, *others = sorted(without_data)
+            listed = f"{first} and {counted(len(others), 'other task')}" if others else first
+            self.say(f"Using recorded results for {listed}: the data is not at hand.")
         if failed:
             print(f"Failed: {', '.join(failed)}.", file=sys.stderr)
         elif not ran and not self.to_stderr:

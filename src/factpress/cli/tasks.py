@@ -10,8 +10,10 @@ from typing import Any
 
 from factpress.build.runner import doit_namespace, run_doit
 from factpress.build.tasks import Build
+from factpress.cli import COMMANDS
 from factpress.cli.printing import Console
-from factpress.settings import load_project
+from factpress.diagnostics import did_you_mean, failure
+from factpress.settings import RESERVED_NAMES, Project, load_project
 
 RECOMPUTE = "--recompute"
 
@@ -22,8 +24,8 @@ def engine_namespace(recompute: bool = False) -> dict[str, Any]:
 
 
 def run_tasks(arguments: list[str]) -> int:
-    root = load_project().root
-    os.chdir(root)
+    project = load_project()
+    os.chdir(root := project.root)
     namespace = engine_namespace(RECOMPUTE in arguments)
     if (root / "dodo.py").is_file():
         sys.path.insert(0, str(root))
@@ -32,4 +34,16 @@ def run_tasks(arguments: list[str]) -> int:
         ours = namespace["DOIT_CONFIG"]
         config = ours | own.get("DOIT_CONFIG", {}) | {"reporter": ours["reporter"]}
         namespace = own | namespace | {"DOIT_CONFIG": config}
-    return run_doit(namespace, [argument for argument in arguments if argument != RECOMPUTE])
+    arguments = [argument for argument in arguments if argument != RECOMPUTE]
+    _refuse_slip(arguments[0] if arguments else "", namespace, project)
+    return run_doit(namespace, arguments)
+
+
+def _refuse_slip(word: str, namespace: dict[str, Any], project: Project) -> None:
+    """doit would refuse it too, but knows neither our commands nor what was probably meant."""
+    own = {name.removeprefix("task_") for name in namespace if name.startswith("task_")}
+    known = {*project.documents, *RESERVED_NAMES}
+    # A dodo.py's own tasks can have names that only doit can work out.
+    if word.isalpha() and word not in known and own == {"factpress"}:
+        hint = did_you_mean(word, [*project.documents, *COMMANDS]) or "see `factpress --help`"
+        raise failure(None, None, f"'{word}' is not a document, a command or a task", hint)

@@ -86,3 +86,10 @@ class Rendering:
     uses: list[Use] = field(default_factory=list)
     diagnostics: list[Diagnostic] = field(default_factory=list)
     complete: bool = True  # False when a mistake cut it short, so that TeX should not see it
+
+    def report(self, file: str, line: int | None, message: str, hint: str = "") -> None:
+        self.diagnostics.append(Diagnostic(file, line, message, hint))
+
+    def stop(self, file: str, line: int | None, message: str, hint: str = "") -> None:
+        self.report(file, line, message, hint)
+        self.complete = False

@@ -1,0 +1,27 @@
+"""A copy of the study, for tests that change its data."""
+
+import shutil
+from pathlib import Path
+
+from factpress.results.discover import discover
+from factpress.results.store import Store
+from factpress.settings import load_project
+from factpress.sources.fetch import Fetcher
+
+ROOT = Path(__file__).parents[1]
+
+
+def copy_study(project, monkeypatch):
+    """Without the raw data, so that the analyses whose sources a test leaves alone use their records."""
+    monkeypatch.delenv("FACTPRESS_MIRROR", raising=False)
+    for name in ("pyproject.toml", "CITATION.cff"):
+        shutil.copy(ROOT / name, project.root)
+    for name in ("data", "figures", "paper", "scripts", "slides", "templates"):
+        shutil.copytree(
+            ROOT / name, project.root / name, ignore=shutil.ignore_patterns("raw", "__pycache__")
+        )
+    # As if it had been built here before: otherwise every simulation and figure would run again.
+    settings = load_project(project.root)
+    store = Store(settings, discover(settings), Fetcher(settings))
+    for job in store.catalogue.jobs:
+        project.write(f"build/.state/runs/{store._stamp(job, store.load(job))}", "")
