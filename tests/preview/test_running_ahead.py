@@ -79,6 +79,10 @@ def test_it_gives_the_bytes_of_a_cold_run_after_a_right_guess_or_a_wrong_one(pro
     assert ahead, "a right guess is taken"
     ahead.discard()
 
+    wait_at_the_pause(room)
+    room.run_ahead(edited("Part").texts(), r"\def\partial{}")
+    assert room.take(staged(project)) is None, "one that was told to do less makes no full pass"
+
     for guess, truth in [("Right", "Right"), ("Wrong", "True")]:
         wait_at_the_pause(room)
         room.run_ahead(edited(guess).texts())

@@ -38,6 +38,9 @@ class _Shown:
     dependencies: Dependencies
     frames: dict[int, Footprint]
 
+    def edited(self, texts: dict[str, str]) -> Footprint | None:
+        return self.frames.get(edited_frame(self.texts, texts) or 0)
+
 
 class Preview:
     def __init__(
@@ -72,6 +75,8 @@ class Preview:
         self._said = []
         if not (shown and shown.frames):
             return
+        if (guess := self._guess()) and (frame := shown.edited(guess)):
+            self.room.run_ahead(guess, frame.instruction)
         also = loaded_by_macros(workspace.home)
         rendering = render(workspace.project, workspace.document, facts, also)
         self.inputs = self.inputs | rendering.reader.checksums.keys()
@@ -79,12 +84,11 @@ class Preview:
             return
         staged = with_marks(stage(rendering))
         texts = staged.texts()
-        number = edited_frame(shown.texts, texts)
-        if number is None or not (frame := shown.frames.get(number)):
+        if not (frame := shown.edited(texts)):
             return
         workspace.write_source(texts)
-        output = self.room.take(staged) or Output(workspace)
-        if pdf := splice_frame(output, staged, number, frame, shown.pdf):
+        output = self.room.take(staged, frame.instruction) or Output(workspace)
+        if pdf := splice_frame(output, staged, frame, shown.pdf):
             self._show(replace(shown, pdf=pdf, sources=rendering.sources, texts=texts))
             self.listener.shown(self.pdf, frame.pages, time.monotonic() - since)
             self.room.fill(2)
@@ -93,7 +97,8 @@ class Preview:
 
     def full_pass(self, facts: Facts, since: float) -> None:
         workspace = self.workspace
-        self._run_ahead()
+        if guess := self._guess():
+            self.room.run_ahead(guess)
         result = typeset(workspace, facts, undecorated, amend=with_marks, room=self.room)
         read, compiled = result.rendering.reader.checksums, result.compiled
         self.is_due, self.is_stuck = False, not compiled
@@ -115,14 +120,15 @@ class Preview:
                 self.listener.halted(result.diagnostics)
             self.room.fill(1)
 
-    def _run_ahead(self) -> None:
+    def _guess(self) -> dict[str, str] | None:
+        """The texts that will be staged, if one file has had an edit of plain prose."""
         if shown := self._shown:
             reader = Reader(self.workspace.project)
             with suppress(Failure):  # which the renderer will report
                 now = [(text, reader.text(file) or "") for file, text in shown.sources.items()]
                 edits = [(before, after) for before, after in now if before != after]
-                if len(edits) == 1 and (texts := guess_texts(shown.texts, *edits[0])):
-                    self.room.run_ahead(texts)
+                return guess_texts(shown.texts, *edits[0]) if len(edits) == 1 else None
+        return None
 
     def _show(self, shown: _Shown) -> None:
         write_atomically(self.pdf, shown.pdf)

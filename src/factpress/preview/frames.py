@@ -81,14 +81,16 @@ def _take_apart(texts: dict[str, str]) -> tuple[dict[int, list[str]], dict[str, 
 class Footprint:
     """Where a frame lies, and all that other frames can see of it."""
 
+    number: int
     pages: range  # from zero
     counters: str  # before it, as "name=value," for each
     effects: tuple[str, ...]  # the counters after it, its link targets, labels and citations
 
-    def instruction(self, number: int) -> str:
+    @property
+    def instruction(self) -> str:
         """One line that makes TeX set this frame alone."""
         settings = re.sub(r"([^=,]+)=(-?\d+),", r"\\factpressset{\1}{\2}", self.counters)
-        return rf"\def\factpressonly{{{number}}}\def\factpresscounters{{{settings}}}"
+        return rf"\def\factpressonly{{{self.number}}}\def\factpresscounters{{{settings}}}"
 
     def fits(self, other: Footprint) -> bool:
         return len(self.pages) == len(other.pages) and self.effects == other.effects
@@ -99,7 +101,9 @@ def footprints(aux_files: Iterable[Path]) -> dict[int, Footprint]:
     noted = [found for path in aux_files for found in _NOTED.findall(read_text(path))]
     times = Counter(number for number, *_ in noted)
     return {
-        int(number): Footprint(range(int(first), int(last)), before, (after, *_effects(written)))
+        int(number): Footprint(
+            int(number), range(int(first), int(last)), before, (after, *_effects(written))
+        )
         for number, first, before, written, last, after in noted
         if times[number] == 1
     }

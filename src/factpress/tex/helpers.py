@@ -8,6 +8,7 @@ from pathlib import Path
 
 from factpress.diagnostics import Failure, failure
 from factpress.files import digest, file_sha256, read_text, write_atomically
+from factpress.render.scan import group_end
 from factpress.render.stage import Stage
 from factpress.tex.workspace import Workspace
 
@@ -59,7 +60,7 @@ def foresee_bibliography(workspace: Workspace, stage: Stage, output: Path) -> No
 
 def _foreseen_request(stage: Stage, name: str) -> str:
     lines = []
-    for command, argument in _FORESEEN.findall(stage.files[name].code):
+    for command, argument in _FORESEEN.findall(_without_notes(stage.files[name].code)):
         if command in ("input", "include"):
             inner = f"{argument.removesuffix('.tex')}.tex"
             lines.append(_foreseen_request(stage, inner) if inner in stage.files else "")
@@ -67,6 +68,12 @@ def _foreseen_request(stage: Stage, name: str) -> str:
             asked = {"bibliography": "bibdata", "bibliographystyle": "bibstyle"}.get(command)
             lines.append(f"\\{asked or 'citation'}{{{''.join(argument.split())}}}\n")
     return "".join(lines)
+
+
+def _without_notes(code: str) -> str:
+    """Beamer's notes are hidden as a rule, and then cite nothing."""
+    first, *rest = re.split(r"\\note(?:<[^<>]*>|\[\w*\])*\{", code)
+    return first + "".join(part[group_end(part, 0) or 0 :] for part in rest)
 
 
 def _bibtex_request(output: Path, name: str) -> str:

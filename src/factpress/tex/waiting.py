@@ -47,6 +47,7 @@ class _Waiter:
     since: int
     texts: dict[str, str]
     folders: Dependencies
+    line: str = ""  # with which it was let go on, if it was
 
     def is_spent(self, kept: dict[str, bytes]) -> bool:
         return self.output.is_released or self.output.inherited != kept
@@ -84,27 +85,27 @@ class WaitingRoom:
                 self._waiters.append(_Waiter(Output(workspace), time.time_ns(), texts, folders))
                 self._waiters[-1].output.start()
 
-    def take(self, stage: Stage) -> Output | None:
+    def take(self, stage: Stage, line: str = "") -> Output | None:
         """A process that has read just what a new one would. `stage` must be on disk already."""
-        return self._waiters.pop(0).output if self._first_fits(stage.texts()) else None
+        return self._waiters.pop(0).output if self._first_fits(stage.texts(), line) else None
 
-    def run_ahead(self, texts: dict[str, str]) -> None:
+    def run_ahead(self, texts: dict[str, str], line: str = "") -> None:
         """Let a process go on with a guess at the next stage. Only a right guess is ever taken."""
         self.workspace.write_source(texts)
         now = time.time_ns()
-        if self._first_fits(texts) and not self._waiters[0].output.is_released:
-            self._waiters[0] = replace(self._waiters[0], since=now, texts=texts)
-            self._waiters[0].output.release(texts)
+        if self._first_fits(texts, line) and not self._waiters[0].output.is_released:
+            self._waiters[0] = replace(self._waiters[0], since=now, texts=texts, line=line)
+            self._waiters[0].output.release(texts, line=line)
 
-    def _first_fits(self, texts: dict[str, str]) -> bool:
-        while self._waiters and not self._fits(self._waiters[0], texts):
+    def _first_fits(self, texts: dict[str, str], line: str) -> bool:
+        while self._waiters and not self._fits(self._waiters[0], texts, line):
             self._waiters.pop(0).output.discard()
         return bool(self._waiters)
 
-    def _fits(self, waiter: _Waiter, texts: dict[str, str]) -> bool:
+    def _fits(self, waiter: _Waiter, texts: dict[str, str], line: str) -> bool:
         """Whatever it has not opened yet, it will find as it is now."""
         output, project = waiter.output, self.workspace.project
-        if output.is_released and texts != waiter.texts:
+        if output.is_released and (texts, line) != (waiter.texts, waiter.line):
             return False
         if not output.process or output.process.poll() not in (None, 0):
             return False
