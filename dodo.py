@@ -26,7 +26,8 @@ def task_bench():
     def run(cases):
         return subprocess.call([sys.executable, "-m", "bench", *cases]) == 0
 
-    return {"actions": [run], "pos_arg": "cases", "io": {"capture": False}, "verbosity": 2}
+    options = {"pos_arg": "cases", "io": {"capture": False}, "verbosity": 2}
+    return {"actions": [run], "task_dep": ["analysis", "figure"], **options}
 
 
 def task_picture():

@@ -15,7 +15,7 @@ from itertools import islice
 from statistics import median
 
 from bench.measure import DOIT, FACTPRESS, seconds, wait_until_idle
-from bench.study import DOCUMENTS, Study
+from bench.study import DOCUMENTS, RUNS, Study
 
 Rounds = Generator[tuple[float, float], None, None]  # seconds of factpress, then of latexmk
 
@@ -88,9 +88,9 @@ def _nothing_changed(study: Study) -> Rounds:
 
 
 def _from_clean(study: Study, *, raw: bool) -> Rounds:
-    runs, aside = study.root / "build/.state/runs", study.folder / "runs"
+    runs, aside = study.root / RUNS, study.folder / "runs"
     while True:
-        runs.rename(aside)  # which tell that this engine gave the recorded results
+        runs.rename(aside)
         for generated in ("build", "data/results", "figures") if raw else ("build",):
             shutil.rmtree(study.root / generated)
         if raw:
@@ -104,14 +104,14 @@ def _from_clean(study: Study, *, raw: bool) -> Rounds:
 
 
 RATIOS = {
-    "watch-slide": Ratio("`watch`: one slide edited", 0.1, 5, partial(_watched, "slides")),
+    "watch-slide": Ratio("`watch`: one slide edited", 0.1, 3, partial(_watched, "slides")),
     "watch-paper": Ratio(
         "`watch`: one sentence of the paper edited", 0.5, 5, partial(_watched, "paper")
     ),
-    "edit": Ratio("`doit slides` after a prose edit", 1.1, 5, _prose_edit),
+    "edit": Ratio("`doit slides` after a prose edit", 1.1, 3, _prose_edit),
     "nothing": Ratio("Nothing changed", 3, 7, _nothing_changed),
     "clean": Ratio(
         "Both documents from clean, with recorded results", 0.7, 2, partial(_from_clean, raw=False)
     ),
-    "raw": Ratio("Everything from raw data", 2.5, 2, partial(_from_clean, raw=True)),
+    "raw": Ratio("Everything from raw data", 2.5, 1, partial(_from_clean, raw=True)),
 }

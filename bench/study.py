@@ -20,6 +20,7 @@ from factpress.settings import load_project
 
 ROOT = Path(__file__).resolve().parents[1]
 DOCUMENTS = ("slides", "paper")
+RUNS = "build/.state/runs"  # which tell that this engine gave the recorded results
 
 _PARTS = ("scripts", "data", "figures", "templates", *DOCUMENTS)
 _FILES = ("pyproject.toml", "CITATION.cff", "dodo.py")
@@ -46,7 +47,9 @@ class Study:
     def root(self) -> Path:
         """The copy, with its data fetched and both documents built."""
         root = copy_study(ROOT, self.folder / "study")
-        seconds([FACTPRESS, "--recompute"], root)
+        if (ROOT / RUNS).is_dir():
+            shutil.copytree(ROOT / RUNS, root / RUNS)
+        seconds([FACTPRESS], root)
         return root
 
     @cached_property
