@@ -108,7 +108,7 @@ RATIOS = {
     "watch-paper": Ratio(
         "`watch`: one sentence of the paper edited", 0.5, 5, partial(_watched, "paper")
     ),
-    "edit": Ratio("`doit slides` after a prose edit", 1.1, 3, _prose_edit),
+    "edit": Ratio("`doit slides` after a prose edit", 1.1, 5, _prose_edit),
     "nothing": Ratio("Nothing changed", 3, 7, _nothing_changed),
     "clean": Ratio(
         "Both documents from clean, with recorded results", 0.7, 2, partial(_from_clean, raw=False)
