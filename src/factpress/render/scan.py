@@ -152,9 +152,9 @@ class _Scanner:
         text = self.text
         if name in _INLINE_VERBATIM and (inline := _INLINE_VERBATIM[name].match(text, end)):
             return "verbatim", inline.end(), ""
-        if name in _ADDRESS and text.startswith("{", end):
-            self.address_end = group_end(text[end : end + 2000], 1) or 0
-            self.address_end += end
+        if name in _ADDRESS and text.startswith("{", end) and end > self.address_end:
+            nearby = text[end : end + 2000]
+            self.address_end = end + (group_end(nearby, 1) or len(nearby))
         elif name in _READS_NUMBERS:
             self.number_end = _arguments_end(text[end : end + 2000], _READS_NUMBERS[name]) + end
         elif name in ("begin", "end") and (environment := _ENVIRONMENT.match(text, end)):
