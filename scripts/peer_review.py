@@ -4,58 +4,31 @@ The lift is the acceptance rate of papers flagged as complying, minus that of th
 """
 
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from statsmodels.discrete.discrete_model import Logit
 
 import stratified
-from factpress import Estimate, PValue, Value, analysis, constant
+from adjusted_lift import (
+    CUTS,
+    FAMILY,
+    MATCHING_BIN,
+    STRATA,
+    Results,
+    adjust,
+    adjust_each_year,
+    count_undecided_as_rejected,
+    refit_published_regression,
+    tabulate,
+)
+from factpress import Estimate, PValue, Value, analysis
 from iclr_papers import load_papers
-from intervals import RESAMPLES, Array, percentile, wald, wilson
-
-STRATA = ["Low", "Borderline", "Mid", "High"]
-CUTS = [4.5, 5.5, 6.5]
-MATCHING_BIN = 0.5
-LAST_PUBLISHED_REGRESSION_YEAR = 2024
-FAMILY = "review"
-
-Results = dict[str, Any]
+from intervals import RESAMPLES, wilson
 
 
 @analysis
 def iclr() -> Results:
     return summarise(load_papers())
-
-
-@analysis
-def berkeley() -> Results:
-    """Women's admission rate against men's in the six largest departments."""
-    departments = "ABCDEF"
-    counts = np.array(
-        [
-            constant(f"berkeley_{department.lower()}_{sex}_{outcome}")
-            for department in departments
-            for sex in ("women", "men")
-            for outcome in ("admitted", "rejected")
-        ]
-    ).reshape(-1, 2, 2)
-    women, men = (counts[..., 0] / counts.sum(-1)).T
-    return {
-        "applicants": Value(int(counts.sum()), about="Applicants to the departments"),
-        "departments": {
-            name: _admissions(table) for name, table in zip(departments, counts, strict=True)
-        },
-        "pooled": _admissions(counts.sum(0)),
-        "favour_women": Value(int((women > men).sum()), about="Departments where women did better"),
-        "gap": Estimate(
-            *stratified.crude_difference(counts), "points(1)", about="Women minus men, pooled"
-        ),
-        "adjusted_gap": Estimate(
-            *stratified.mantel_haenszel(counts), "points(1)", about="The same within departments"
-        ),
-    }
 
 
 def summarise(papers: pd.DataFrame) -> Results:
@@ -109,10 +82,6 @@ def summarise(papers: pd.DataFrame) -> Results:
 def population(papers: pd.DataFrame) -> pd.DataFrame:
     """The papers that a lift is about: those with a demand and a decision."""
     return papers[papers.demand & papers.decided]
-
-
-def tabulate(papers: pd.DataFrame, *strata: pd.Series) -> Array:
-    return stratified.tabulate(papers.complied, papers.accepted, strata)
 
 
 def funnel(papers: pd.DataFrame, name: str) -> Results:
@@ -184,147 +153,6 @@ def by_year_and_stratum(papers: pd.DataFrame) -> Results:
     }
 
 
-def adjust(papers: pd.DataFrame) -> Results:
-    """The lift among papers with like scores, by several methods, and the Kitagawa split."""
-    cells = tabulate(papers, papers.year, papers.stratum)
-    bins = _matching_bins(papers)
-    strata = tabulate(papers, papers.stratum)
-    composition, within = stratified.kitagawa(strata)
-    compositions, withins = stratified.kitagawa(stratified.resample(strata))
-    return {
-        "n": Value(len(papers), about="Papers with a demand, a decision and scores"),
-        "mh": Estimate(
-            *stratified.mantel_haenszel(cells),
-            "points(1)",
-            about="Mantel–Haenszel lift within year and score stratum",
-        ),
-        "odds_ratio": Estimate(
-            *stratified.common_odds_ratio(cells), "digits(2)", about="Mantel–Haenszel odds ratio"
-        ),
-        "p": PValue(
-            stratified.association_p(cells), family=FAMILY, about="Lift within year and stratum"
-        ),
-        "breslow_day_p": PValue(
-            stratified.homogeneity_p(cells), family=FAMILY, about="Odds ratios differ by stratum"
-        ),
-        "exact": Estimate(
-            *stratified.mantel_haenszel(tabulate(papers, papers.year, papers.score)),
-            "points(1)",
-            about="Mantel–Haenszel lift within year and exact mean score",
-        ),
-        "matched": Estimate(
-            *percentile(
-                stratified.matched_difference(bins),
-                stratified.matched_difference(stratified.resample(bins)),
-            ),
-            "points(1)",
-            about="Lift in pairs matched on year and score, averaged over all matchings",
-        ),
-        "pairs": Value(int(bins.sum(-1).min(-1).sum()), about="Matched pairs"),
-        "matching_sd": Value(
-            stratified.matching_sd(bins),
-            "points(1, sign=false)",
-            about="Standard deviation of the lift between random matchings",
-        ),
-        "logistic": regress(papers),
-        "composition": Estimate(
-            *percentile(composition, compositions),
-            "points(1)",
-            about="Part of the lift due to the groups' different scores",
-        ),
-        "within": Estimate(
-            *percentile(within, withins), "points(1)", about="Part of the lift within strata"
-        ),
-        "composition_share": Estimate(
-            *percentile(
-                composition / (composition + within), compositions / (compositions + withins)
-            ),
-            "percent(0)",
-            about="Share of the lift due to composition",
-        ),
-    }
-
-
-def adjust_each_year(papers: pd.DataFrame) -> pd.DataFrame:
-    """The adjusted lifts of each year that has both groups and both outcomes in some stratum."""
-    rows = {}
-    for year, group in papers.groupby("year"):
-        cells = tabulate(group, group.stratum)
-        if stratified.informative(cells).any():
-            composition, within = stratified.kitagawa(cells)
-            rows[year] = {
-                "Within strata": Estimate(*stratified.mantel_haenszel(cells), "points(1)"),
-                "Odds ratio": Estimate(*stratified.common_odds_ratio(cells), "digits(2)"),
-                "Composition": Value(float(composition), "points(1)"),
-                "Remainder": Value(float(within), "points(1)"),
-                "Matched": Value(
-                    float(stratified.matched_difference(_matching_bins(group))), "points(1)"
-                ),
-            }
-    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("Year")
-
-
-def regress(papers: pd.DataFrame) -> Results:
-    """Logistic regression of acceptance on compliance, mean score and year."""
-    years = pd.get_dummies(papers.year, drop_first=True, prefix="year")
-    fit = _logit(papers.accepted, papers[["complied", "score"]].join(years))
-    effects = fit.get_margeff(dummy=True)
-    return {
-        **_compliance_term(fit, "Compliance term, logistic regression"),
-        "lift": Estimate(
-            *wald(effects.margeff[0], effects.margeff_se[0]),
-            "points(1)",
-            about="Average marginal effect of compliance, given score and year",
-        ),
-    }
-
-
-def count_undecided_as_rejected(demanded: pd.DataFrame) -> Results:
-    """The lifts if papers without a decision, most of them presumably withdrawn, were rejected."""
-    undecided = (~demanded.decided).groupby(demanded.complied).mean()
-    scored = demanded.dropna(subset="score")
-    cells = tabulate(scored, scored.year, scored.stratum)
-    return {
-        "n": Value(len(demanded), about="Papers with a demand, decided or not"),
-        "compliers": Value(undecided[True], "percent(1)", about="Compliers left undecided"),
-        "others": Value(undecided[False], "percent(1)", about="Others left undecided"),
-        "lift": Estimate(
-            *stratified.crude_difference(tabulate(demanded)),
-            "points(1)",
-            about="Lift with undecided papers as rejected",
-        ),
-        "mh": Estimate(
-            *stratified.mantel_haenszel(cells), "points(1)", about="The same within strata"
-        ),
-        "p": PValue(
-            stratified.association_p(cells),
-            family=FAMILY,
-            about="Lift within strata, undecided as rejected",
-        ),
-    }
-
-
-def refit_published_regression(papers: pd.DataFrame) -> Results:
-    """Tower's regression on his population, run to convergence. It lacks his review length."""
-    rows = papers[
-        (papers.year <= LAST_PUBLISHED_REGRESSION_YEAR) & papers.score.between(CUTS[0], CUTS[-1])
-    ]
-    standard = (rows.score - rows.score.mean()) / rows.score.std()
-    fit = _logit(rows.accepted, rows[["complied"]].assign(score=standard))
-    return {
-        "n": Value(len(rows), about="Papers in the published regression"),
-        "without_demand": Value(int((~rows.demand).sum()), about="Of those, without a demand"),
-        "undecided": Value(int((~rows.decided).sum()), about="Of those, counted as rejected"),
-        **_compliance_term(fit, "Compliance term, published design"),
-        "score": Value(fit.params["score"], "digits(2)", about="Log odds per SD of mean score"),
-        "matched": Value(
-            float(stratified.matched_difference(_matching_bins(rows))),
-            "points(1)",
-            about="Matched lift in that population, averaged over all matchings",
-        ),
-    }
-
-
 def _years_differ(papers: pd.DataFrame) -> PValue | None:
     years = tabulate(papers, papers.year)
     if stratified.informative(years).sum() < 2:
@@ -334,36 +162,6 @@ def _years_differ(papers: pd.DataFrame) -> PValue | None:
     )
 
 
-def _matching_bins(papers: pd.DataFrame) -> Array:
-    return tabulate(papers, papers.year, (papers.score / MATCHING_BIN).round())
-
-
-def _logit(outcome: pd.Series, predictors: pd.DataFrame) -> Any:
-    fit = Logit(outcome.astype(float), predictors.astype(float).assign(constant=1.0)).fit(disp=0)
-    if not fit.mle_retvals["converged"]:
-        raise ValueError("the logistic regression of acceptance did not converge")
-    return fit
-
-
-def _compliance_term(fit: Any, about: str) -> Results:
-    error = fit.bse["complied"]
-    return {
-        "coefficient": Estimate(*wald(fit.params["complied"], error), "digits(2)", about=about),
-        "se": Value(error, "digits(2)", about="Standard error of that term"),
-        "p": PValue(fit.pvalues["complied"], family=FAMILY, about=about),
-    }
-
-
 def _table(rows: dict[str, Results], **headings: str) -> pd.DataFrame:
     cells = [[row[key] for key in headings] for row in rows.values()]
     return pd.DataFrame(cells, pd.Index(list(rows), name="Year"), list(headings.values()))
-
-
-def _admissions(table: Array) -> Results:
-    results: Results = {}
-    for sex, (admitted, rejected) in zip(("women", "men"), table.tolist(), strict=True):
-        results[f"{sex}_applied"] = Value(admitted + rejected, about=f"Applications by {sex}")
-        results[sex] = Estimate(
-            *wilson(admitted, admitted + rejected), "percent(0)", about=f"Share of {sex} admitted"
-        )
-    return results

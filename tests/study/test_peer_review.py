@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import admissions
 import iclr_papers
 import peer_review
 import stratified
@@ -81,7 +82,7 @@ def test_sensitivity_analyses(iclr):
 
 
 def test_berkeley_reverses_within_departments():
-    berkeley = peer_review.berkeley()
+    berkeley = admissions.berkeley()
     assert shown(berkeley, "applicants", "favour_women") == "4,526 | 4"
     assert berkeley["gap"].value == pytest.approx(557 / 1835 - 1198 / 2691)
     assert berkeley["adjusted_gap"].value > 0
