@@ -17,7 +17,7 @@ ITEMS, ACCURACY, TOUCHED, TWEAKS, REFRESH, RUNS = 2000, 0.7, 20, 400, 50, 500
 
 def simulate_reuse(refresh: int | None = None) -> Floats:
     """Test scores after 0, 1, ... tweaks (rows) in each run, with new items every `refresh`."""
-    rng = np.random.default_rng(SEED)
+    rng = np.random.RandomState(SEED)  # unlike Generator's, its binomials are the same in any numpy
     correct = rng.binomial(ITEMS, ACCURACY, RUNS)
     history = [correct]
     for done in range(TWEAKS):

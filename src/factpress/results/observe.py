@@ -62,6 +62,7 @@ class Observer:
         self._thread = threading.local()
 
     def start(self) -> None:
+        is_library("")  # its first call imports modules, which must not come through the hooks
         sys.addaudithook(self._audit)
         for name in ("stat", "lstat", "access"):
             self._wrap(os, name, self._stat)
