@@ -264,3 +264,12 @@ def test_a_removed_analysis_takes_its_record_with_it(project):
     (project.root / "scripts/trial.py").unlink()
     project.build()
     assert sorted(os.listdir(project.root / "data/results")) == ["kept.json", "notes.json"]  # noqa: PTH208
+
+
+def test_analyses_run_where_there_is_no_fork(project, monkeypatch):
+    monkeypatch.setattr("multiprocessing.get_all_start_methods", lambda: ["spawn"])
+    project.analysis(READ)
+    project.build()
+    project.write("data/n.txt", "2")
+    project.build()
+    assert value(project) == 2
