@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
+from factpress.checks.typed.labels import row_numbers
 from factpress.checks.typed.markup import Markup
 from factpress.checks.typed.page import Page
 from factpress.checks.typed.quantities import find_numerals
@@ -66,7 +67,10 @@ def _macros_of(text: str, names: Names, known: Macros) -> dict[str, str]:
 
 @lru_cache(maxsize=_REMEMBERED)
 def _in_document(file: str, text: str, names: Names, known: Macros) -> list[Finding]:
-    return list(_findings(file, text, Reader(_markup(text, names), dict(known)).document()))
+    markup = _markup(text, names)
+    rows = set(row_numbers(markup.text))
+    found = _findings(file, text, Reader(markup, dict(known)).document())
+    return [finding for finding in found if finding.start not in rows]
 
 
 def _in_style(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from factpress.checks.typed.labels import COUNTED, is_label, is_list_label, numbered_things
 from factpress.checks.typed.markup import BREAK, NUMBER, WORD
 from factpress.checks.typed.page import DATA, FORMULA, PROSE
 from factpress.checks.typed.vocabulary import THIN_SPACE
@@ -25,34 +26,6 @@ _MONTH = (
     r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?"
     r"|Sep(?:t|tember)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?)\b\.?"
 )
-_PARTS = (
-    "section subsection chapter part appendix figure table equation page slide line column row "
-    "footnote theorem lemma corollary proposition definition algorithm listing example exercise "
-    "remark assumption hypothesis step stage phase type version release volume issue edition "
-    "level tier grade item rule panel number chromosome "
-    "node replicate alternative"
-).split()
-_SHORT_PARTS = "sec sect ch chap app fig tab eq eqn ref thm def alg vol no nr v ver art p".split()
-# Lower-case, these are as likely to stand before a count as before a label.
-_LABELS = (
-    "Experiment Study Model Case Group Question Task Round Wave Day Week Year Class Category "
-    "Treatment Author Reviewer Option Method Problem Property Claim Condition Scenario Aim Room "
-    "Box Grant Python Llama LLaMA Claude Gemini Gemma GPT PaLM Qwen Grok Windows Ubuntu Stata BY "
-    "Apache TeX MiKTeX ISO IEC RFC"
-).split()
-_LABEL = r"\(?[A-Z]?[0-9][0-9.]*[a-z]?\)?"
-_REFERENCE = re.compile(
-    rf"(?:(?<!\bthe )(?<!\bthis )(?<!\beach )(?<!\bper )(?<!\ba )\b(?i:{'|'.join(_PARTS)})(s)?"
-    rf"|\b(?i:{'|'.join(_SHORT_PARTS)}|(?<![0-9{NUMBER}]\s)pp)(s)?\."
-    rf"|\b(?:Fig|Eq|Sec|{'|'.join(_LABELS)})"
-    rf"|[§#№©])\s*((?:{_LABEL}(?:\s*[-–/]+\s*|,\s*|,?\s+(?:and|or|to|&)\s+))*)\(?$"
-)
-_WORDS = re.compile(r"[A-Za-z§#№©]")
-_PROPER_NAME = re.compile(r"[a-z,]\s+(?:[A-Z]\w*\s+)*[A-Z][a-z]\w*\s+$")
-_COUNTED = re.compile(
-    r"\s+(?:(?:of|out|percent|per|pp|people|men|women|children|million|billion)\b"
-    r"|(?:[a-z-]+\s+)?(?!(?:was|has|this|thus|its|does|shows|uses|versus|across)\b)[a-z]{2,}s\b)"
-)
 _BEFORE_YEAR = re.compile(r"\b(?:[Ii]n|[Ss]ince|until|years?)\s+$")
 _SUBJECT = re.compile(r"\s+(?:[a-z]{2,}s|people|men|women|children)\s+(?:were|had|[a-z]+ed)\b")
 _BEFORE_COUNT = re.compile(
@@ -68,15 +41,22 @@ _IDENTIFIER = re.compile(r"[0-9]+(?:-[0-9]+){2,}|[0-9]+/[0-9]+/[0-9]+|\b[0-9]{1,
 _REGISTERED = re.compile(  # telephones and grants
     r"(?:[Pp]hone|Tel|Fax)[.:][\s\d()+:-]*$|\b[Gg]rants?\s+(?:[Nn]o\.|number)?[\sA-Z\d/,#-]*$"
 )
-_HEADING = re.compile(
-    r"\b(?![Oo]nly|with|than|from|about|over|were|have|\w+ed )[A-Za-z][a-z]{3,} $"
-    r"|\b(?:Set|Run|Arm) $"
+_TOWARDS = re.compile(
+    r"\b(?:at|to|towards?|in|than|between|and|or|from|either|equals?|by|below|above|near|around"
+    r"|value|return(?:s|ing)?)\s+$"
 )
-_TOWARDS = re.compile(r"\b(?:at|to|in|than|between|and|or|from|either|equals|by|below|above)\s+$")
-_NO_NOUN = re.compile(r"\s*[.,;:)]|\s+(?:and|or|to|if|for|as|at|but|when|up|with|[a-z]+ing)\b")
+_NO_NOUN = re.compile(
+    r"\s*[.,;:()]|\s+(?:and|or|to|if|for|as|at|but|when|up|with|is|otherwise|[a-z]+ing)\b"
+)
+# The ends of the unit interval, and the standard normal.
+_CONVENTION = re.compile(
+    r"[\[(]0, ?1[\])]|(?<![\d.])0[-–/]+1(?=[\s-][a-z])"
+    r"|mean 0,? and (?:variance|standard deviation)(?: 1)?"
+)
+_QUOTED = re.compile(r"[`‘“\"]\d['’”\"]")
 # After one digit these say which, not how many: "a 2-way table", "the 1st class".
 _KIND = re.compile(
-    r"-(?:way|dimensional|sided|tailed|sample|class|level|stage|step|factor)\b"
+    r"-(?:way|dimensional|sided|tailed|sample|class|level|stage|step|factor)\b|--?d\b"
     r"|(?:st|nd|rd|th)\s+(?!(?:of|out|in|on|among|overall|place|and|at|by|with|[a-z]+st)\b)[a-z]"
 )
 _VERSION = re.compile(r"(?<![\d.])\d\.\d+-[01](?![.\d]*\d)")  # 2.0-1, which is no range
@@ -102,9 +82,10 @@ def find_numerals(text: str, modes: str) -> Iterator[tuple[int, int]]:
         for match in _PLOTTED.finditer(text, *run.span()):
             if not _is_year(match[0]):
                 yield match.span()
+    numbered = set(numbered_things(text))
     for match in _NUMERAL.finditer(text):
         start, end = match.span()
-        if modes[start] == DATA or end - start > _LONGEST:
+        if modes[start] == DATA or end - start > _LONGEST or start in numbered:
             continue
         before, after = text[max(0, start - _REACH) : start], text[end : end + _REACH]
         if modes[start] == FORMULA:
@@ -113,7 +94,7 @@ def find_numerals(text: str, modes: str) -> Iterator[tuple[int, int]]:
             found = _is_quantity_in_formula(before[opening:], match[0], after[:closing])
         else:
             in_cell = before.rpartition(BREAK)[2]
-            found = _is_quantity(in_cell, match[0], after) and not _is_list_label(text, start, end)
+            found = _is_quantity(in_cell, match[0], after) and not is_list_label(text, start, end)
         if found and not _is_landmark(before, match[0], after):
             yield start - bool(_SIGN.search(before[-2:])), end
 
@@ -122,7 +103,7 @@ def _is_landmark(before: str, numeral: str, after: str) -> bool:
     """Zero and one as points on a scale: "starts at 0", "larger than 1", "[0, 1]"."""
     if numeral not in ("0", "1"):
         return False
-    if re.search(r"[\[(]0, ?1[\])]", before[-4:] + numeral + after[:4]):
+    if _lies_in(_CONVENTION, before, numeral + after):
         return True
     return bool(_TOWARDS.search(before) and _NO_NOUN.match(after))
 
@@ -156,19 +137,19 @@ def _is_quantity(before: str, numeral: str, after: str) -> bool:
         or _is_identifier(word_before, numeral, after)
         or (numeral.isdigit() and re.search(r"[A-Za-z]\([\d;,]*$", word_before))  # AR(1)
         or _REGISTERED.search(before)
-        or _is_label(before, numeral, after)
+        or is_label(before, numeral, after)
     )
 
 
 def _is_old_year(before: str, numeral: str, after: str) -> bool:
     is_dated = re.fullmatch("1[0-9]{3}", numeral) and _BEFORE_YEAR.search(before)
-    return bool(is_dated and not _COUNTED.match(after))
+    return bool(is_dated and not COUNTED.match(after))
 
 
 def _is_count(before: str, after: str) -> bool:
     """Whether what looks like a year counts something: "we enrolled 2000 patients"."""
     if _BEFORE_COUNT.search(before):
-        return "=" in before[-3:] or bool(_COUNTED.match(after))
+        return "=" in before[-3:] or bool(COUNTED.match(after))
     return bool(re.search(r"(?:^|\D[,:]|\.)\s*$", before) and _SUBJECT.match(after))
 
 
@@ -180,7 +161,7 @@ def _is_date(before: str, numeral: str, after: str) -> bool:
     if re.search(r"\b(?:19|20)[0-9][0-9](?:[-–/]|--)$", before):
         return True
     if re.search(rf"{_MONTH}\s+(?:[0-9]+[-–]+)?$", before):
-        return not _COUNTED.match(after)
+        return not COUNTED.match(after)
     return bool(re.match(rf"(?:st|nd|rd|th)?(?:[-–]+[0-9]+)?\s+(?:of\s+)?{_MONTH}", after))
 
 
@@ -188,54 +169,13 @@ def _is_identifier(word_before: str, numeral: str, after: str) -> bool:
     """Codes, telephone numbers, times of day and dates written in digits."""
     if re.fullmatch(r"0[0-9]+|[0-9]{4}\.[0-9]{5}", numeral):
         return True
-    place = len(word_before)
-    word = word_before + numeral + after[:20]
-    codes = [*_IDENTIFIER.finditer(word), *_VERSION.finditer(word)]
-    return any(code.start() <= place < code.end() for code in codes)
+    codes = (_IDENTIFIER, _VERSION, _QUOTED)
+    return any(_lies_in(code, word_before, numeral + after[:20]) for code in codes)
 
 
-def _is_label(before: str, numeral: str, after: str) -> bool:
-    """A number that names something: Figure 3, pages 4 to 7, Llama 2."""
-    if numeral.startswith("0."):  # the level 0.05 is a quantity
-        return bool(re.search(r"\b(?:[Vv]ersion|v\.)\s$", before))
-    if not re.fullmatch(r"[0-9]+(?:\.[0-9]+)?", numeral):
-        return False
-    if _WORDS.search(before) and (reference := _REFERENCE.search(before)):
-        is_first, is_plural = not reference[3], reference[1] or reference[2]
-        if is_first and not (is_plural and reference[0].islower() and _COUNTED.match(after)):
-            return True
-        if not is_first and (is_plural or "p." in reference[0] or before[-1] in "-–/"):
-            return not _COUNTED.match(after) or after.startswith(" of")
-    if re.search(r"\b(?:by|in|from|see)\s+\($", before) and after.startswith(")"):
-        return True
-    is_version = re.fullmatch(r"[1-9](?:\.0)?|1[01]", numeral) or (
-        re.fullmatch(r"[1-9]\.[0-9]", numeral) and after[1:2].isupper()
-    )
-    return bool(is_version and _PROPER_NAME.search(before) and not _COUNTED.match(after))
-
-
-def _is_list_label(text: str, start: int, end: int) -> bool:
-    """The 2 of "(1) this, (2) that", of "Set 1, Set 2", of "2. That" or of a typed "[2]"."""
-    numeral, before, after = text[start:end], text[max(0, start - 20) : start], text[end : end + 2]
-    if not numeral.isdigit() or len(numeral) > 2:
-        return False
-    if before.endswith("[") and after.startswith("]"):
-        return len(numeral) == 1 or not before.endswith(BREAK + "[")
-    if re.fullmatch(r"[.)][\s\]]", after) and re.search(rf"(?:^|{BREAK})[\s\[]*$", before):
-        return True
-    if (heading := _HEADING.search(before)) and not _COUNTED.match(text, end):
-        opening, closing = heading[0], r"(?![.,]?\d|%)"
-    elif re.match(r"\.\s[a-z]", text[end : end + 3]) and before.endswith(" "):
-        opening, closing = " ", r"\.\s[a-z]"
-    elif after.startswith(")") and before.endswith(("(", " ")):
-        opening, closing = before[-1], r"\)"
-    else:
-        return False
-    near = text[max(0, start - 1000) : end + 1000]
-    series = {1, 2, int(numeral) - 1} - {0}
-    return numeral != "0" and all(
-        re.search(f"{re.escape(opening)}{n}{closing}", near) for n in series
-    )
+def _lies_in(pattern: re.Pattern[str], before: str, rest: str) -> bool:
+    """Whether the start of `rest` is part of a match."""
+    return any(m.start() <= len(before) < m.end() for m in pattern.finditer(before + rest))
 
 
 def _is_quantity_in_formula(before: str, numeral: str, after: str) -> bool:

@@ -21,7 +21,7 @@ _DEFINED = re.compile(r"\s*(?:\{\s*\\?([\w@*]+)\s*\}|\\([A-Za-z@]+|.))([^][{}\n]
 _ENVIRONMENT = re.compile(r"\s*\{([\w*@-]+)\}")
 _LENGTH = r"(?:pt|em|ex|cm|mm|in|bp|sp)\b|\\[a-z]*(?:width|height|skip|size|length|sep|indent)\b"
 _IS_LENGTH = re.compile(_LENGTH)
-_NOT_TEXT = re.compile(rf"\s*(?:-?[\d.]+ ?(?:{_LENGTH})\s*$|[a-z][a-z -]{{2,}}=[^=]*(?:,|$))")
+_NOT_TEXT = re.compile(rf"\s*(?:-?[\d.]+ ?(?:{_LENGTH})\s*$|[a-z][a-z. -]{{2,}}=[^=]*(?:,|$))")
 _BARE_SIZE = re.compile(r"\{[\d.]+\}")
 _STORES = re.compile(
     rf"{_DEFINITION.pattern}[^{{}}]{{0,40}}(?:\{{\\[\w@]+\}})?\{{[^{{}}]{{0,80}}#\d"
@@ -79,13 +79,18 @@ class Reader:
                     mode, opener = PROSE if mode == FORMULA else FORMULA, symbol
             elif match[2] and match[2] in "()[]":
                 mode = FORMULA if match[2] in "([" else PROSE
+            elif (switch := self.macros.get(f"mode {match[1]}")) in (FORMULA, PROSE):
+                add(BREAK, start, end, mode)
+                mode = FORMULA if switch == FORMULA else PROSE
             elif name := match[1] or match[2]:
                 position = self.command(name, start, end, limit, mode)
-            elif symbol in "^_" and (mode == FORMULA or text.startswith("{", end)):
+            elif symbol == "^" or (
+                symbol == "_" and (mode == FORMULA or text.startswith("{", end))
+            ):
                 position = self.script(start, limit)
             elif symbol[0] == "#":
                 if not _IS_LENGTH.match(text, end):
-                    self.shown_parameters[symbol[-1]] = "d" if mode == DATA else "s"
+                    self.shown_parameters[symbol[-1]] = "s" if mode == PROSE else mode
                 add(vocabulary.SYMBOL if mode == FORMULA else WORD, start, end, mode)
             elif symbol[0] in "&\n":
                 mode = mode if symbol == "&" else outer
@@ -157,7 +162,7 @@ class Reader:
             if not argument.optional:
                 letter, letters = letters[0], letters[1:]
                 if letter != "h" and (letter != "w" or drawings.is_wordy(self.markup, argument)):
-                    inner = {"t": PROSE, "d": DATA}.get(letter, mode)
+                    inner = {"t": PROSE, "f": FORMULA, "d": DATA}.get(letter, mode)
                     self.show(argument.start, argument.end, inner)
                 if not letters:
                     return argument.end + 1
@@ -237,6 +242,8 @@ class Reader:
             return body.end + 1
         if options and re.fullmatch("[1-9]", declared := self.markup.content(options[0])):
             count = int(declared)
+        if switch := vocabulary.MODE_SWITCH.fullmatch(self.markup.content(body)):
+            self.macros[f"mode {name}"] = FORMULA if switch["opens"] else PROSE
         outer, self.shown_parameters = self.shown_parameters, {}
         if not vocabulary.is_setting(name, self.markup.content(body)):
             if not _NOT_TEXT.match(self.markup.content(body)):

@@ -1,9 +1,9 @@
 """What LaTeX's commands and environments do with their arguments.
 
 A signature has a letter for each argument in braces: `h` is hidden from the reader, `s` is shown,
-`t` is shown as text even in a formula, `d` is plotted data, and `w` is shown if it reads like
-words. `*` hides every group that follows. Options in brackets are hidden, unless the
-signature starts with `o`.
+`t` is shown as text even in a formula, `f` as a formula even in text, `d` is plotted data, and `w`
+is shown if it reads like words. `*` hides every group that follows. Options in brackets are
+hidden, unless the signature starts with `o`.
 """
 
 from __future__ import annotations
@@ -44,10 +44,11 @@ SIGNATURES = _table(
             PackageError PackageWarning ProvidesFile NeedsTeXFormat titleformat titlespacing
             """,
         "h": """
-            label colorbox href hyperlink scalebox rotatebox raisebox parbox adjustbox noalign
+            label colorbox href hyperlink scalebox rotatebox parbox adjustbox noalign
             foreignlanguage begin end gls Gls onslide* overlays glspl ac acs acl acp
             pgfmathparse
             """,
+        "hs": "raisebox",
         "hh": "multicolumn multirow resizebox fcolorbox multido addcontentsline",
         "": "makebox framebox hyperref tcbox makecell shortstack sqrt",
         "t": "text mbox textrm textnormal intertext",
@@ -144,6 +145,11 @@ ENVIRONMENT_SIGNATURES = _table(
 FORMULAS = frozenset(
     """equation align alignat flalign gather multline eqnarray displaymath math IEEEeqnarray
     dmath""".split()
+)
+# The whole body of a shorthand such as \beq or \eeq.
+MODE_SWITCH = re.compile(
+    rf"\s*(?:\\(?:(?P<opens>begin\{{(?:{'|'.join(FORMULAS)})\*?\}}|\[)"
+    rf"|end\{{(?:{'|'.join(FORMULAS)})\*?\}}|\]))\s*"
 )
 DRAWINGS = frozenset(
     """tikzpicture circuitikz pgfpicture picture pspicture axis semilogxaxis semilogyaxis

@@ -25,7 +25,7 @@ _SPELLED = re.compile(
     rf"(?:\s{_SCALE}){{0,2}}(?:fold)?\b"
 )
 _OUT_OF = r"\s+(?:out\s+of|of|in)\s+(?:(?:the|these|those|all|every|our|its|their)\s+)?"
-_PART_OF = re.compile(rf"{_OUT_OF}(?:{_WORD}\b|(?![12][0-9]{{3}}\b)[0-9]|{NUMBER})")
+_PART_OF = re.compile(rf"{_OUT_OF}(?:{_WORD}\b|(?![12][0-9]{{3}}s?\b)[0-9]|{NUMBER})")
 _WHOLE_OF = re.compile(rf"(?:\b(?!one\s+of){_WORD}|[0-9{NUMBER}]){_OUT_OF}$")
 _SOME_OF = re.compile(rf"\s+(?:of\s+(?:the|them|these|those|its|their|our)|to\s+{_WORD})\b")
 _ONLY = re.compile(r"\b(?:only|just|exactly)\s+$")
