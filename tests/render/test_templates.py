@@ -97,6 +97,7 @@ def test_latex_passes_through_untouched(rendered, source):
         (r"\SI[a=b]{\val{(trial.n * 40)|raw}}{\val{trial.name}} \num{\val{trial.n}}", r"\SI[a=b]{1600}{A\&B} \num{40}"),
         (r"\BLOCK{for y in trial.years if y != 'All' and trial.nothing == none}\val{y}\BLOCK{endfor}", "202320242025"),
         (r"\val{'rose' if trial.lift > 0 else 'fell'}", "rose"),
+        (r"\val{'one two-sided test' if trial.lift > 0 else 'none'}", "one two-sided test"),
         (r"\val{ {'a': 'Alpha', 'b': 'Beta'}[trial.rows[0].k] }", "Beta"),
         (r"\BLOCK{for s, row in trial.table.items() if row.x is not none}\val{s}=\val{row.x}\BLOCK{endfor}", "u=1.5"),
         (r"\val{trial.table.x.u} \val{trial.lift|raw} \val{trial.lift.low|raw}", "1.5 0.139 0.093"),
@@ -125,6 +126,10 @@ def test_renders(rendered, source, expected):
         r"\val{trial.name ~ ' of 42'}",
         r"\val{'42 of them' if trial.n else ''}",
         r"\val{ {'b': 42}[trial.rows[0].k] }",
+        r"\val{'forty percent' if trial.n else ''}",
+        r"\val{'One in a row' if trial.n else ''}",
+        r"\val{trial.n ~ ' of sixty'}",
+        r"\val{ {'b': 'Two'}[trial.rows[0].k] }",
     ],
 )
 def test_a_literal_is_refused_however_it_is_dressed(rendered, source):

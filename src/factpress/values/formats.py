@@ -17,6 +17,7 @@ from factpress.values.value import (
     is_number,
     parse_format,
 )
+from factpress.values.words import spell
 
 MINUS = "−"
 _WIDE = Context(prec=1000, rounding=ROUND_HALF_UP)  # room for every digit of any float
@@ -31,12 +32,6 @@ _NUMBER_LATEX = str.maketrans(
         ">": r"\ensuremath{>}",
     }
 )
-_SMALL_WORDS = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
-    "fifteen sixteen seventeen eighteen nineteen"
-).split()
-_TENS_WORDS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
-_SCALES = {10**9: "billion", 10**6: "million", 1000: "thousand", 100: "hundred"}
 
 
 class Printed(NamedTuple):
@@ -142,7 +137,7 @@ def _print_number(number: Decimal, format: Format | None, is_pvalue: bool = Fals
         case "words":
             if number != number.to_integral_value():
                 raise Unprintable(f"it is {number}, and words needs a whole number")
-            words = _words(int(number))
+            words = spell(int(number))
             return Printed(words, words)
         case "raw":  # for TeX to read, so with a hyphen for the minus
             text = f"{number.normalize(_WIDE):f}" if number else "0"
@@ -193,16 +188,3 @@ def _print_pvalue(p: Decimal, places: int, in_table: bool) -> Printed:
         return _plain(digits if relation == "=" else f"{relation} {digits}")
     statement = f"{relation} {digits}"
     return Printed(f"p {statement}", rf"\mbox{{\textit{{p}} {statement.translate(_NUMBER_LATEX)}}}")
-
-
-def _words(number: int) -> str:
-    if number < 0:
-        return f"minus {_words(-number)}"
-    if number < 20:
-        return _SMALL_WORDS[number]
-    if number < 100:
-        tens, units = divmod(number, 10)
-        return _TENS_WORDS[tens - 2] + (f"-{_words(units)}" if units else "")
-    scale = next(scale for scale in _SCALES if scale <= number)
-    count, rest = divmod(number, scale)
-    return f"{_words(count)} {_SCALES[scale]}" + (f" {_words(rest)}" if rest else "")

@@ -12,9 +12,9 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from factpress.checks.typed.findings import Finding
-from factpress.checks.typed.words import spelled_value
 from factpress.values.formats import print_value
 from factpress.values.value import Estimate, Unprintable, Value, is_number
+from factpress.values.words import spelled_value
 
 _NUMBER = re.compile(r"([-+]?[\d.]{1,30}?)(?:(?:[eE]|×10\^)([-+]?\d{1,3}))?(%?)")
 _POINTS = re.compile(r"\s?(?:pp\b|(?:percentage\s)?points?\b)")

@@ -41,6 +41,7 @@ from factpress.values.value import (
     is_pvalue,
     parse_format,
 )
+from factpress.values.words import spells_a_quantity
 
 Function = Callable[..., Any]
 
@@ -122,12 +123,12 @@ def _sum(environment: Any, values: Any, attribute: Any = None) -> Any:
 
 
 def concatenate(parts: list[Any], separator: Any = "") -> Any:
-    """Join values, each in its own format. A typed digit among them makes the whole a literal."""
+    """Join values, each in its own format. A typed number among them makes the whole a literal."""
     texts = [str(part) for part in parts]
     bounded(sum(map(len, texts)) + len(str(separator)) * len(texts))
     text = str(separator).join(texts)
-    literals = [str(part) for part in [*parts, separator] if not isinstance(part, Traced)]
-    return text if re.search(r"\d", "".join(literals)) else trace(text, parts)
+    literals = " ".join(str(part) for part in [*parts, separator] if not isinstance(part, Traced))
+    return text if re.search(r"\d", literals) or spells_a_quantity(literals) else trace(text, parts)
 
 
 @pass_environment

@@ -23,6 +23,7 @@ from factpress.render.expressions.traced import Traced, comparable, plain, trace
 from factpress.results.facts import Facts
 from factpress.values.members import child_key
 from factpress.values.value import Table, as_value, is_number
+from factpress.values.words import spells_a_quantity
 
 # Template output is a string of references to pieces, each between two of these.
 MARK = "\0"
@@ -196,11 +197,12 @@ class _Unknown(StrictUndefined):
 
 
 def is_label(value: Any) -> bool:
-    """Whether a literal is text with no numeral in it, other than in a name such as GPT-2."""
+    """Whether a literal is text with no number in it, other than in a name such as GPT-2."""
     return (
         isinstance(value, str)
         and MARK not in value
         and not re.search(r"(?<![A-Za-z\d])(?<![A-Za-z]-)\d", value)
+        and not spells_a_quantity(value)
     )
 
 
