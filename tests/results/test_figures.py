@@ -59,6 +59,17 @@ def test_a_figure_is_drawn_for_each_document_and_follows_its_inputs(project):
     assert not drawn.exists()
 
 
+def test_a_figure_is_replaced_when_the_same_inputs_give_another_label(project, monkeypatch):
+    # The variable stands for a library that computes differently after an upgrade.
+    share = "float(__import__('os').environ['SHARE']), 'percent(0)'"
+    project.write("scripts/plots.py", FIGURE.replace('trial["cured"]', share))
+    for value, label in (("0.37", "Cured: 37%"), ("0.52", "Cured: 52%")):
+        monkeypatch.setenv("SHARE", value)
+        shutil.rmtree(project.root / "build", ignore_errors=True)
+        project.build("paper")
+        assert label in project.text()
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [

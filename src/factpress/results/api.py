@@ -11,7 +11,7 @@ from factpress.settings import Project, load_project
 from factpress.sources.constants import CONSTANTS_FILE, load_constants
 from factpress.sources.fetch import Fetcher
 from factpress.sources.pins import Pin, find_pin, load_pins, matching
-from factpress.values.native import native
+from factpress.values.native import native, shown
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Size = tuple[float, float]
@@ -88,6 +88,13 @@ def sources(pattern: str) -> dict[str, Path]:
     names = matching(load_pins(host.project().root), pattern)
     host.note("patterns", pattern, names)
     return {name: source(name) for name in names}
+
+
+def show(value: Any, format: str | None = None) -> str:
+    """A value as plain text, for a label in a figure. Without `format`, its own is used."""
+    text = shown(value, format)
+    host.note("labels", text, True)  # so that a tracked figure never outlives its numbers
+    return text
 
 
 def constant(name: str) -> Any:

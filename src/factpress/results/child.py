@@ -89,6 +89,7 @@ def main(request: Request, parent: Connection) -> None:
             raise Failure(job.mistake(f"'{job.name}' returns nothing", "return a dict of results"))
         else:
             output = encode(returned, job.name)
+            observer.inputs.pop("labels", None)  # what it returns speaks for itself
         outcome = Outcome(observer.finish(), output, made=observer.accounted)
     except KeyboardInterrupt:
         return

@@ -64,6 +64,8 @@ def fingerprint(project: Project, kind: str, name: str) -> Any:
                 parse_record(file.read_bytes(), project.relative(file)) if file.exists() else None
             )
             return record and digest(record.values)
+        case "labels":  # only a run can tell, and a new engine or library brings one about
+            return True
         case "settings":
             return sorted({document.figures for document in project.documents.values()})
     raise ValueError(f"unknown kind of input: {kind}")

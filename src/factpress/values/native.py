@@ -75,9 +75,8 @@ def _frame(table: Value) -> Any:
     return frame.set_axis(content.columns, axis="columns")
 
 
-def show(value: Any, format: str | None = None) -> str:
-    """A value as plain text, for a label in a figure. Without `format`, its own is used."""
-    shown = as_value(decode(encode(value, "the value")))
-    if isinstance(shown.value, str):  # a figure can set characters that pdflatex cannot
-        return shown.value
-    return print_value(with_format(shown, format) if format else shown).text
+def shown(value: Any, format: str | None) -> str:
+    stored = as_value(decode(encode(value, "the value")))
+    if isinstance(stored.value, str):  # a figure can set characters that pdflatex cannot
+        return stored.value
+    return print_value(with_format(stored, format) if format else stored).text
