@@ -63,6 +63,8 @@ QUANTITIES = [
         "Of $a$ and $b$, each has one. It has 3 and 4, or has 5. At most 2, the most 6.",
         list("34526"),
     ),
+    ("The time matters: run time 3 ms here, run time 5~s there.", ["3", "5"]),
+    (r"The speedup varies: speedup $3\times$ here, speedup $4 \pm 1$ there.", ["3", "4"]),
     (r"\raisebox{1cm}[0cm][0cm]{4}", ["4"]),
     (r"\toprule 1 & 2 \\ 3 & 4 \\ 5 & 6 \\ a & 1 & 2 & 3", list("123456123")),
     (r"\midrule 1 & 0.5 \\ 2 & 7 \\ 3 & 1 \\ 9 & 2", ["0.5", "7", "1", "9", "2"]),

@@ -65,6 +65,7 @@ _UNITS = frozenset(
     """k K M B T bn x s ms ns h min d y yr g kg mg ml mL L m km cm mm nm kB KB MB GB TB Hz kHz MHz
     GHz V mV W kW eV keV MeV GeV TeV dB pp""".split()
 )
+_MEASURED = re.compile(rf"\s*(?:[±×]|(?:{'|'.join(sorted(_UNITS))})\b)")
 _ORDINAL = re.compile(
     r"(?:st|nd|rd|th)\b(?![\s-]+(?:[A-Z]|century|ed\b|edition|version|order|author))"
 )
@@ -85,7 +86,9 @@ def find_numerals(text: str, modes: str) -> Iterator[tuple[int, int]]:
     numbered = set(numbered_things(text))
     for match in _NUMERAL.finditer(text):
         start, end = match.span()
-        if modes[start] == DATA or end - start > _LONGEST or start in numbered:
+        if modes[start] == DATA or end - start > _LONGEST:
+            continue
+        if start in numbered and not _MEASURED.match(text, end):
             continue
         before, after = text[max(0, start - _REACH) : start], text[end : end + _REACH]
         if modes[start] == FORMULA:
