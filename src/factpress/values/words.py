@@ -18,6 +18,7 @@ SPELLED = re.compile(
     rf"\b(?:(?:{'|'.join(_TENS)})[- ](?:{'|'.join(_SMALL[1:10])})|{NUMBER_WORD})"
     rf"(?:\s(?:{'|'.join(_MULTIPLIERS)})){{0,2}}(?:fold)?\b"
 )
+_SHARE = re.compile(r"\s(?:per\s?cent|in\b|out\b)")
 
 
 def spell(number: int) -> str:
@@ -46,6 +47,6 @@ def spells_a_quantity(text: str) -> bool:
     text = text.lower()
     for match in SPELLED.finditer(text):
         value, after = spelled_value(match[0]), text[match.end() :]
-        if value > 2 or re.match(r"\s(?:per\s?cent|in\b|out\b)" if value < 2 else "(?!-)", after):
+        if value > 2 or (value == 2 and not after.startswith("-")) or _SHARE.match(after):
             return True
     return False

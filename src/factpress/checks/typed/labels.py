@@ -92,13 +92,15 @@ def numbered_things(text: str) -> Iterator[int]:
 
 def row_numbers(source: str) -> Iterator[int]:
     """The places in the source of first cells that count a table's rows, from zero or one."""
-    run: list[re.Match[str]] = []
+    runs: list[list[re.Match[str]]] = []
     for row in _ROW_START.finditer(source):
-        if not (run and int(row[1]) == int(run[-1][1]) + 1):
-            run = []
-        run += [row] * (bool(run) or int(row[1]) <= 1)
-        if len(run) >= _FEWEST_ROWS:
-            yield from (earlier.start(1) for earlier in run[-_FEWEST_ROWS:])
+        if runs and int(row[1]) == int(runs[-1][-1][1]) + 1:
+            runs[-1].append(row)
+        else:
+            runs.append([row])
+    for run in runs:
+        if int(run[0][1]) <= 1 and len(run) >= _FEWEST_ROWS:
+            yield from (row.start(1) for row in run)
 
 
 def is_label(before: str, numeral: str, after: str) -> bool:
