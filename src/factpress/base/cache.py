@@ -1,7 +1,5 @@
 """The one cache: whether something disposable under build/.state/ is still good."""
 
-from __future__ import annotations
-
 import os
 import pickle
 import time

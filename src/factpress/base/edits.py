@@ -1,7 +1,5 @@
 """Change parts of an author's file, and leave every other byte as it is."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from pathlib import Path

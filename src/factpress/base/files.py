@@ -1,7 +1,5 @@
 """Checksums, writes that are never seen half done, and the small formats read everywhere."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os

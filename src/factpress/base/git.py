@@ -1,7 +1,5 @@
 """Read and write a git repository. Nothing else in factpress runs git."""
 
-from __future__ import annotations
-
 import os
 import posixpath
 import re

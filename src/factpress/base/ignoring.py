@@ -1,7 +1,5 @@
 """Keep the project's .gitignore such that git takes the records, and nothing private."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection
 from pathlib import Path

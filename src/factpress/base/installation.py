@@ -1,7 +1,5 @@
 """What belongs to this machine's Python and not to the author."""
 
-from __future__ import annotations
-
 import os
 import re
 import site

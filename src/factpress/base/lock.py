@@ -1,7 +1,5 @@
 """One build at a time, in any one project."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 

@@ -4,8 +4,6 @@ A file is ours only while it is what we wrote, but for the line ends that git gi
 that is in the way moves to build/kept/.
 """
 
-from __future__ import annotations
-
 import itertools
 import json
 import shutil

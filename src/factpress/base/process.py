@@ -1,7 +1,5 @@
 """Start other programs, and say what to install when one is missing."""
 
-from __future__ import annotations
-
 import os
 import subprocess
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,5 @@
 """The project's settings: `[tool.factpress]` in pyproject.toml, and where things are kept."""
 
-from __future__ import annotations
-
 import datetime
 import os
 import re

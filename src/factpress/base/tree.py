@@ -4,8 +4,6 @@ A name is a path from the project's root, with forward slashes. It may start wit
 Links are followed, so a copy never holds one.
 """
 
-from __future__ import annotations
-
 import os
 import posixpath
 import re

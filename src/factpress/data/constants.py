@@ -1,7 +1,5 @@
 """data/constants.toml: figures from the literature, each with its source."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path

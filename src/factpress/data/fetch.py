@@ -1,7 +1,5 @@
 """Put a pinned file in place: from data/raw/, else the mirror, else its address."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import threading

@@ -1,7 +1,5 @@
 """data/sources.toml: the data files that the project uses, each with its checksum."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase

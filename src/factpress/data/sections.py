@@ -1,7 +1,5 @@
 """The shape that data/sources.toml and data/constants.toml share: one table per name."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """What a collector works with: a JSON service whose answers are kept, and the files it returns."""
 
-from __future__ import annotations
-
 import gzip
 import json
 import os

@@ -1,7 +1,5 @@
 """Whether two PDFs say the same, and whether they look the same."""
 
-from __future__ import annotations
-
 import re
 from itertools import zip_longest
 from pathlib import Path

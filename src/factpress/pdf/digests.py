@@ -1,7 +1,5 @@
 """Tell which pages of a PDF are as they were, far sooner than they could be read again."""
 
-from __future__ import annotations
-
 import io
 from functools import lru_cache
 from typing import Any

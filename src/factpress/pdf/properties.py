@@ -1,7 +1,5 @@
 """What a PDF holds beside its pages: properties, links and bookmarks."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Iterator
 

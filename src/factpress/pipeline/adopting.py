@@ -1,7 +1,5 @@
 """Record what is wrong with the documents today, for `init` and `check --baseline`."""
 
-from __future__ import annotations
-
 import re
 import threading
 from collections import Counter

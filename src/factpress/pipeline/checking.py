@@ -1,7 +1,5 @@
 """The checks that need no TeX, on whole documents or on single files."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from factpress.base.diagnostics import Diagnostic, in_order

@@ -1,7 +1,5 @@
 """`check --fix`: gather the offers, prove that the accepted ones print the same, and make them."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence

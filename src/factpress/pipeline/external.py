@@ -4,8 +4,6 @@ A build compiles a private copy of each document that it refers to. So the docum
 in any order, or alone, and one that fails its checks does not hold up the others.
 """
 
-from __future__ import annotations
-
 import posixpath
 import re
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """The flags that hold for every build that a command starts."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar

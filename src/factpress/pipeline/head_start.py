@@ -1,7 +1,5 @@
 """Start TeX on the preamble of each edited document, before doit and the engine are imported."""
 
-from __future__ import annotations
-
 import atexit
 import gc
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """What a build has to say as it goes. This one says nothing; the command line's prints."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 

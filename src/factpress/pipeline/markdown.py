@@ -1,7 +1,5 @@
 """What a Markdown document's rendering becomes: a file with its pictures, or edits in place."""
 
-from __future__ import annotations
-
 import io
 import posixpath
 import re

@@ -1,7 +1,5 @@
 """What a build would do. Nothing runs, and no lock is taken."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple

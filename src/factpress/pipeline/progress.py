@@ -1,7 +1,5 @@
 """How far a sweep has come."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Collection
 from dataclasses import dataclass, field

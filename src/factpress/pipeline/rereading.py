@@ -3,8 +3,6 @@
 A build remembers the sides on which it first saw each wording. Git's history tells the rest.
 """
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterator

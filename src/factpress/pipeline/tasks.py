@@ -4,8 +4,6 @@ doit orders the tasks and runs them side by side. Whether one is up to date is d
 content, and never by doit's own state.
 """
 
-from __future__ import annotations
-
 import shutil
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator

@@ -1,7 +1,5 @@
 """The tracked files that a document's build writes: values in place, pictures, what `at` read."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from factpress.base import owned

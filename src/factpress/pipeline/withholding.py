@@ -1,7 +1,5 @@
 """Keep the tracked records of private results in step with what the documents read."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace

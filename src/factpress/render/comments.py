@@ -1,7 +1,5 @@
 """Find the comments in LaTeX, and take them out so that TeX reads the same tokens as before."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterator
 

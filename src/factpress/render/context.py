@@ -1,7 +1,5 @@
 """Check each printed value against the LaTeX around it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator
 from itertools import accumulate

@@ -1,7 +1,5 @@
 """The entries of the project's .bib files. Each file is parsed once for each content."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from functools import partial
 

@@ -3,8 +3,6 @@
 Only committed records are read, so every clone gets the same and git learns nothing private.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 from factpress.base.cache import REVISION, Memo

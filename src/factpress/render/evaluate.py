@@ -1,7 +1,5 @@
 """Evaluate each `\\val` and `\\holds` on its own, so that one mistake hides no other."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 from functools import partial, reduce

@@ -1,7 +1,5 @@
 """The one rendering path, for templates and plain LaTeX alike."""
 
-from __future__ import annotations
-
 import re
 import traceback
 from collections.abc import Iterator, Sequence

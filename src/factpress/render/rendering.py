@@ -1,7 +1,5 @@
 """A rendered document: pieces of text that each know their origin, and every use of a fact."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field

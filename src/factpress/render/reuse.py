@@ -4,8 +4,6 @@ With the same results and style, what a command gives depends on its expression,
 whether it is in a formula, but not on its place. So an edit of prose evaluates nothing.
 """
 
-from __future__ import annotations
-
 import pickle
 from dataclasses import replace
 from functools import partial

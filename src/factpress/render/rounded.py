@@ -1,7 +1,5 @@
 """Find where rounding makes the page say what the data does not."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress

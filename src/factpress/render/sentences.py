@@ -1,7 +1,5 @@
 """A rendering's sentences as a reader sees them, and what their wording may rest on."""
 
-from __future__ import annotations
-
 import math
 import re
 from bisect import bisect_left, bisect_right

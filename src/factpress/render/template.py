@@ -4,8 +4,6 @@ The template has one line for each token. It outputs references to pieces, not t
 never reads LaTeX, and every piece of the output still knows its file and line.
 """
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 from weakref import WeakKeyDictionary

@@ -1,7 +1,5 @@
 """A printed value in the language of the file that prints it."""
 
-from __future__ import annotations
-
 from factpress.syntax.latex.source import Source
 from factpress.syntax.markdown import Markdown
 from factpress.values.printed import Grid, Printed, is_raw

@@ -1,7 +1,5 @@
 """Let a slow record stand across a change to its code, or make one of a step's existing files."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator

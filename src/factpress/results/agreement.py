@@ -1,7 +1,5 @@
 """Whether a rerun gave the same values, apart from another machine's last digits."""
 
-from __future__ import annotations
-
 import math
 from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import Any

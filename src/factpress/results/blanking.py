@@ -1,7 +1,5 @@
 """Blank out what a loop or a filter passes over in a table, a list or a mapping."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Collection
 from dataclasses import dataclass, replace

@@ -5,8 +5,6 @@ N there is a ticket N.json from before it is sent until its record is saved, the
 end N.outcome. So any later build can take a job up, and none is sent twice.
 """
 
-from __future__ import annotations
-
 import json
 import pickle
 import secrets

@@ -1,7 +1,5 @@
 """List a project's producers, and check their names and how they depend on each other."""
 
-from __future__ import annotations
-
 import graphlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """What each kind of input looks like now. A record holds what it looked like when it was read."""
 
-from __future__ import annotations
-
 import glob
 import hashlib
 import os

@@ -1,7 +1,5 @@
 """A record against the project as it is now."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath

@@ -1,7 +1,5 @@
 """The facts as they stood at a git revision."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

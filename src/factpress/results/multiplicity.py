@@ -1,7 +1,5 @@
 """Every statistical test in the results, with its p-value corrected within its family."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import accumulate

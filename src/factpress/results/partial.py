@@ -3,8 +3,6 @@
 A record holds a part because the rest is private. A build opens a part because the rest is large.
 """
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Callable, Collection, Iterator

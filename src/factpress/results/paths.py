@@ -1,7 +1,5 @@
 """From the many ways in which code can name files to the paths of those files."""
 
-from __future__ import annotations
-
 import glob
 import os
 import re

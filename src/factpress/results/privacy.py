@@ -1,7 +1,5 @@
 """Which inputs are private, and which results were computed from one."""
 
-from __future__ import annotations
-
 import os
 import posixpath
 from collections.abc import Iterable, Mapping

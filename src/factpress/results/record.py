@@ -1,7 +1,5 @@
 """The committed file that says what one producer read and what it gave."""
 
-from __future__ import annotations
-
 import json
 import re
 from dataclasses import dataclass, field, fields

@@ -1,7 +1,5 @@
 """The tracked form of a private record: what documents read, and checksums for the rest."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections import Counter

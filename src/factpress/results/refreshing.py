@@ -1,7 +1,5 @@
 """Run one producer, and store what it gives unless the old record says the same."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace

@@ -3,8 +3,6 @@
 What was slow to make, or is not as a build wrote it, moves to build/kept/.
 """
 
-from __future__ import annotations
-
 import itertools
 import threading
 from collections.abc import Collection, Iterator, Mapping

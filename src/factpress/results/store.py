@@ -1,7 +1,5 @@
 """A project's records during one build: which are current, and in what order the rest are made."""
 
-from __future__ import annotations
-
 import sys
 import threading
 from collections.abc import Iterable, Mapping

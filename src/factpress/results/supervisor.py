@@ -3,8 +3,6 @@
 The process is forked from a server that has loaded the libraries and none of the author's code.
 """
 
-from __future__ import annotations
-
 import atexit
 import multiprocessing
 import multiprocessing.util

@@ -1,7 +1,5 @@
 """A sweep is one producer for each point of a grid, and one that makes a table of their results."""
 
-from __future__ import annotations
-
 import itertools
 import math
 import re

@@ -1,7 +1,5 @@
 """`export`: one document as it stands, as Word, HTML or plain LaTeX, in build/export/."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from pathlib import Path
 

@@ -3,8 +3,6 @@
 Every export takes its content from here, and only decides where each file goes.
 """
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
 from pathlib import Path

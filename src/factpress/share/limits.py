@@ -1,7 +1,5 @@
 """What arXiv and Overleaf would refuse, said before the author uploads."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Zips, tarballs and checksum lists whose bytes depend on the files' names and content alone."""
 
-from __future__ import annotations
-
 import gzip
 import io
 import shutil

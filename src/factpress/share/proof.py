@@ -1,7 +1,5 @@
 """Compile an export as a stranger would, and insist that it prints what the build did."""
 
-from __future__ import annotations
-
 import os
 import posixpath
 from collections.abc import Iterable, Mapping

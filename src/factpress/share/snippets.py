@@ -1,7 +1,5 @@
 """Have TeX set pieces of LaTeX as a built document would, with its macros, labels and citations."""
 
-from __future__ import annotations
-
 import io
 import re
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Tell whose fault a TeX error is: ours, a printed value's, or the author's."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress

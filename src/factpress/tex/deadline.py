@@ -1,7 +1,5 @@
 """When to stop a program that has not ended: at the author's time limit, or once it is stuck."""
 
-from __future__ import annotations
-
 import math
 import os
 import sys

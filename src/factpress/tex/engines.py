@@ -1,7 +1,5 @@
 """The TeX engines, how each is called, and what to install when TeX lacks a package."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from pathlib import Path

@@ -8,8 +8,6 @@ A large file is an empty stand-in, and a file outside the project is absent, unt
 it. Then it is copied, and the pass is made again.
 """
 
-from __future__ import annotations
-
 import filecmp
 import os
 import shutil

@@ -5,8 +5,6 @@ Boxes need a point on both sides, which can undo a kern or a ligature, so they c
 Where TeX allows neither, as around a `raw` value, the use is found by the words beside it.
 """
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence

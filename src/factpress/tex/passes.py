@@ -1,7 +1,5 @@
 """The one driver: run TeX and its helpers until what TeX reads stops changing."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import time

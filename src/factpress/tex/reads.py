@@ -4,8 +4,6 @@ TeX's recorder lists the files that it opened. What it looked for is in the debu
 kpathsea, its library for finding files, to which the prelude adds what Lua code asks for.
 """
 
-from __future__ import annotations
-
 import os
 import posixpath
 import re

@@ -1,7 +1,5 @@
 """Lay a rendering out as the files that TeX reads. The author's own files are never touched."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Compile a twin of a document: the same with one change, to learn what its own log cannot tell."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import NamedTuple
 

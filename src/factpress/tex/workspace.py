@@ -1,7 +1,5 @@
 """Where and how TeX's programs run for one document."""
 
-from __future__ import annotations
-
 import calendar
 import os
 import re

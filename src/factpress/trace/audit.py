@@ -1,7 +1,5 @@
 """The audit: a tinted copy of each PDF, and one page from which every number can be traced."""
 
-from __future__ import annotations
-
 import base64
 import io
 import json

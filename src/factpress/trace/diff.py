@@ -1,7 +1,5 @@
 """What today's documents print, against what they would print from a revision's results."""
 
-from __future__ import annotations
-
 import re
 from collections import ChainMap, defaultdict
 from collections.abc import Callable, Iterator, Mapping

@@ -3,8 +3,6 @@
 `why`, the editor, the audit page and the tinted PDFs all show these. Nothing here reads a file.
 """
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence

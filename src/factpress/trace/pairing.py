@@ -1,7 +1,5 @@
 """Decide which use, printed from old results, a use printed from new ones replaces."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable

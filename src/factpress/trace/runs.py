@@ -1,7 +1,5 @@
 """The runs behind a sweep's table, and the changes that were accepted in place of a run."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """A copy of a published PDF with an annotation over each use. The pages' own content is kept."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Iterable
 from pathlib import Path

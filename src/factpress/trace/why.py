@@ -1,7 +1,5 @@
 """Answer "where does this come from?" for a key, a number, a file or a line, without building."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator

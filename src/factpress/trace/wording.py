@@ -1,7 +1,5 @@
 """An explanation in words, for the terminal, the editor and the audit page."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field

@@ -4,8 +4,6 @@ Plain numbers, text, lists and mappings stand as themselves. Anything more is an
 keys start with `$`; an author's own key that starts with `$` has it doubled.
 """
 
-from __future__ import annotations
-
 import datetime
 import enum
 import json

@@ -1,7 +1,5 @@
 """Turn a value into printed nodes. Rounding is decimal, half away from zero, and never misleads."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace

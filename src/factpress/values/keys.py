@@ -1,7 +1,5 @@
 """Keys such as `trial.by_site.cured['Leeds']`: how they are spelled, and what they name."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping

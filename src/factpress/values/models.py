@@ -1,7 +1,5 @@
 """The terms and fit statistics of a fitted model, or of broom's tidy rows."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from numbers import Real

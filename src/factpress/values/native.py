@@ -1,7 +1,5 @@
 """Stored results as ordinary Python, for the analyses and figures that take them."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import replace
 from typing import Any, Self

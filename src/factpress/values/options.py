@@ -1,7 +1,5 @@
 """A format with its options, from a filter's arguments or a text such as "percent(1)"."""
 
-from __future__ import annotations
-
 import ast
 from dataclasses import dataclass
 from functools import cache

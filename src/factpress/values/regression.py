@@ -1,7 +1,5 @@
 """`regression_table`: fitted models, or tidy rows, side by side."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping, Sequence
 from numbers import Real
 from typing import Any

@@ -1,7 +1,5 @@
 """`Table`: a DataFrame with spreads, stars, the best cells in bold, and notes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any

@@ -1,7 +1,5 @@
 """Decimal rounding, half away from zero, and how many decimals a number needs."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from decimal import ROUND_HALF_UP, Context, Decimal

@@ -1,7 +1,5 @@
 """Whether a test's p-value can come from its statistic and degrees of freedom."""
 
-from __future__ import annotations
-
 import math
 from decimal import Decimal
 from itertools import product

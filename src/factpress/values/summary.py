@@ -1,7 +1,5 @@
 """`summary_table`: the "Table 1" that describes a study's groups."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """Turn a stored table into a printed grid."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence

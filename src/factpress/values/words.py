@@ -1,7 +1,5 @@
 """Whole numbers in English words, both ways."""
 
-from __future__ import annotations
-
 import re
 
 _SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen

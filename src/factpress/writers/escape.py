@@ -1,7 +1,5 @@
 """The one place where text from data becomes LaTeX. It prints as written and is never run."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from functools import cache

@@ -1,7 +1,5 @@
 """Printed nodes as HTML."""
 
-from __future__ import annotations
-
 from html import escape
 
 from factpress.values.printed import Cell, Grid, Group, Printed

@@ -1,7 +1,5 @@
 """Printed nodes as LaTeX that sets the same in text and in a formula."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator

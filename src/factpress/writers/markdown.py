@@ -1,7 +1,5 @@
 """Printed nodes as GitHub's Markdown, which pandoc reads too."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

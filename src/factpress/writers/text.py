@@ -1,7 +1,5 @@
 """Printed nodes as plain text, for messages, figures and the ledger."""
 
-from __future__ import annotations
-
 from collections import Counter
 from typing import Any, NamedTuple
 

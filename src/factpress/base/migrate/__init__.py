@@ -1,7 +1,5 @@
 """Old stored formats become the newest as they are loaded. No other code knows of them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any
 

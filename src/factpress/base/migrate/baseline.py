@@ -1,7 +1,5 @@
 """Old formats of factpress-baseline.json."""
 
-from __future__ import annotations
-
 from factpress.base.migrate import Stored
 
 

@@ -1,7 +1,5 @@
 """Which files in build/ an earlier release wrote. Neither of the first two kept their checksums."""
 
-from __future__ import annotations
-
 import shutil
 from pathlib import Path
 

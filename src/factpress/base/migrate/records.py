@@ -4,8 +4,6 @@ Format 2 added steps, statistics and table layouts. Format 3 added variables and
 Format 4 added sweeps, accepted changes, and the code of a step's Python scripts.
 """
 
-from __future__ import annotations
-
 import shutil
 from pathlib import Path
 from typing import Any

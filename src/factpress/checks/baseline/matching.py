@@ -3,8 +3,6 @@
 Lines move, and TeX's wording changes between versions, so a match rests on the author's own text.
 """
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator

@@ -1,7 +1,5 @@
 """Which of a document's findings stand, given the baseline and the levels in the settings."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Faults that show only once TeX has set the pages."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from contextlib import suppress

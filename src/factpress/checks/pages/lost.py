@@ -4,8 +4,6 @@ The PDF shows whether anything is drawn beyond the paper's edge. Only then is a 
 tell whether that is computed.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection
 from contextlib import suppress

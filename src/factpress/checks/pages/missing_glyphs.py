@@ -1,7 +1,5 @@
 """Characters that their font lacks, so that nothing is printed."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from dataclasses import replace

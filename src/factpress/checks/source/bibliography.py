@@ -1,7 +1,5 @@
 """Faults in citations, in the cited entries and in the sources of constants, seen without TeX."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """What a build refuses: typed numbers, false claims and a faulty bibliography."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

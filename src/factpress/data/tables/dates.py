@@ -1,7 +1,5 @@
 """Dates as spreadsheets write them. pandas would guess the order of day and month, cell by cell."""
 
-from __future__ import annotations
-
 import re
 from contextlib import suppress
 from datetime import datetime

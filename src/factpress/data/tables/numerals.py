@@ -1,7 +1,5 @@
 """Numbers, shares and amounts, as spreadsheets write them."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Collection

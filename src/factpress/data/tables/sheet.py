@@ -1,7 +1,5 @@
 """A file's cells as text, and how to read them from a delimited file."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re

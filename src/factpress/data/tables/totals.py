@@ -1,7 +1,5 @@
 """Find the rows that sum up other rows. Since Total is also a company, the numbers decide."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Read the cells of an .xlsx workbook as text."""
 
-from __future__ import annotations
-
 import datetime
 import io
 import re

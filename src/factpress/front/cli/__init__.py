@@ -1,7 +1,5 @@
 """The `factpress` command: arguments and printing, and no logic."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module

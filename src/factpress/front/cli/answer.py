@@ -6,8 +6,6 @@ It decides nothing: if anything differs, the full path is taken.
 
 # ruff: noqa: PTH109, PTH118, PTH120, PTH123 (pathlib is slow to import)
 
-from __future__ import annotations
-
 import hashlib
 import marshal
 import os

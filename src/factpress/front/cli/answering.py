@@ -1,7 +1,5 @@
 """End a build by finding what the next one would print if nothing changed, and keep that."""
 
-from __future__ import annotations
-
 import io
 import sys
 from collections.abc import Collection, Iterator

@@ -1,7 +1,5 @@
 """A difference as text, as Markdown or as JSON."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterator, Sized

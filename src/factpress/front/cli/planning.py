@@ -1,7 +1,5 @@
 """`factpress --dry-run`"""
 
-from __future__ import annotations
-
 import argparse
 
 from factpress.base.settings import load_project

@@ -1,7 +1,5 @@
 """Our commands as doit's, so that `doit update` is `factpress update`."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from doit.cmd_base import Command

@@ -1,7 +1,5 @@
 """What a build looks like on the screen."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Iterable, Mapping

@@ -1,7 +1,5 @@
 """On a terminal, a live line for each running task and each download."""
 
-from __future__ import annotations
-
 import atexit
 import sys
 import threading

@@ -1,7 +1,5 @@
 """Run doit's commands and tasks, with or without a dodo.py."""
 
-from __future__ import annotations
-
 import os
 import runpy
 import sys

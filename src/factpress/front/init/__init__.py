@@ -1,7 +1,5 @@
 """`init`: start a project, or adopt the LaTeX in a folder. Nothing is moved or overwritten."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections import Counter

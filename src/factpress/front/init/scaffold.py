@@ -1,7 +1,5 @@
 """The settings and files that every project gets. A file that exists is only added to."""
 
-from __future__ import annotations
-
 import json
 import os
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Work out how an author compiles a document: its engine, its search folders, its shell escape."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Tell an author's real documents from the drafts, samples and scratch files beside them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Mapping
 from pathlib import PurePosixPath

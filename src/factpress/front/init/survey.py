@@ -1,7 +1,5 @@
 """Find the main documents in a folder of LaTeX, and what would clash with our commands."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections import Counter

@@ -2,8 +2,6 @@
 
 # ruff: noqa: PTH112, PTH114, PTH118, PTH119, PTH120 (too slow for thousands of names)
 
-from __future__ import annotations
-
 import os
 import posixpath
 import queue

@@ -1,7 +1,5 @@
 """The preview of one document."""
 
-from __future__ import annotations
-
 import threading
 import time
 from collections.abc import Collection

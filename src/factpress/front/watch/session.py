@@ -1,7 +1,5 @@
 """The loop of watch mode: hear of a change, refresh the results, then each preview."""
 
-from __future__ import annotations
-
 import gc
 import threading
 import time

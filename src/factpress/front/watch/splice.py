@@ -1,7 +1,5 @@
 """Set one part alone, and put its pages in place of the old ones."""
 
-from __future__ import annotations
-
 import io
 from pathlib import Path
 

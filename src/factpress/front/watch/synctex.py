@@ -1,7 +1,5 @@
 """Make SyncTeX lead to the lines that the author wrote, not to their staged copies."""
 
-from __future__ import annotations
-
 import gzip
 import os
 import re

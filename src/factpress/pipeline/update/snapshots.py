@@ -1,7 +1,5 @@
 """Turn what a collector returned into files, compare them with the last ones, and pin them."""
 
-from __future__ import annotations
-
 import datetime
 import itertools
 import json

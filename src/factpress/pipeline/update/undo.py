@@ -1,7 +1,5 @@
 """Remember the project as it was before an update, and put it back. This needs no git."""
 
-from __future__ import annotations
-
 import json
 import shutil
 from contextlib import suppress

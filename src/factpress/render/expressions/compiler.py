@@ -1,7 +1,5 @@
 """Parse expressions and templates, refuse those that mislead, and compile the rest."""
 
-from __future__ import annotations
-
 import marshal
 from collections.abc import Callable
 from dataclasses import dataclass

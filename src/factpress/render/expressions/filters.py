@@ -1,7 +1,5 @@
 """All that an expression can call: formats, filters, tests and the helpers of conditions."""
 
-from __future__ import annotations
-
 import inspect
 import math
 import operator

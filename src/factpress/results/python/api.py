@@ -1,7 +1,5 @@
 """What an analysis calls. Outside a build, as in a test or a notebook, it works unobserved."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, overload

@@ -5,8 +5,6 @@ the run's journal, which also outlasts a failure or a kill. When a later run com
 either all the writer's inputs still hold and become its own, or the file moves to build/kept/.
 """
 
-from __future__ import annotations
-
 import os
 import time
 from collections import defaultdict

@@ -4,8 +4,6 @@ A module counts without its docstrings and without the marked functions that go 
 looks names up at run time, the whole module counts.
 """
 
-from __future__ import annotations
-
 import ast
 import re
 import symtable

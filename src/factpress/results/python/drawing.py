@@ -1,7 +1,5 @@
 """Draw a figure once per document: at its final size, in that document's style."""
 
-from __future__ import annotations
-
 import io
 import warnings
 from collections.abc import Callable, Collection, Mapping

@@ -1,7 +1,5 @@
 """Find a project's marked functions by reading its modules, without importing them."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace

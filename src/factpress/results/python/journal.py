@@ -1,7 +1,5 @@
 """One file to which all the processes of a run add what they see, and the inputs that it gives."""
 
-from __future__ import annotations
-
 import json
 from collections import defaultdict
 from pathlib import Path

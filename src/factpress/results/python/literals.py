@@ -1,7 +1,5 @@
 """The values that a module writes out, read without running it."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Mapping
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Decide which of a process's actions concern the author's data, and write them to the journal."""
 
-from __future__ import annotations
-
 import glob
 import os
 import re

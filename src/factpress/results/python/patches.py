@@ -3,8 +3,6 @@
 None can be undone, so each run has a process of its own.
 """
 
-from __future__ import annotations
-
 import builtins
 import functools
 import glob

@@ -1,7 +1,5 @@
 """One run of an analysis or a figure, in the job's process and in the workers that it starts."""
 
-from __future__ import annotations
-
 import importlib
 import multiprocessing
 import os

@@ -1,8 +1,6 @@
 """A step's inputs, from what its scripts name, its programs report and its copy shows."""
 # ruff: noqa: PTH110, PTH112, PTH113 (pathlib raises an error for a word that is too long)
 
-from __future__ import annotations
-
 import glob
 import os
 import re

@@ -4,8 +4,6 @@ Usage: python -m factpress.results.steps.kernel NOTEBOOK SOCKETS, where the path
 start with SOCKETS. It prints what the cells print.
 """
 
-from __future__ import annotations
-
 import re
 import sys
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Read a Jupyter notebook's code, without Jupyter."""
 
-from __future__ import annotations
-
 import importlib.util
 import json
 from dataclasses import dataclass

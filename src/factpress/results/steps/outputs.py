@@ -1,7 +1,5 @@
 """A step's output files: which are as it wrote them, and when two versions say the same."""
 
-from __future__ import annotations
-
 import io
 import re
 from pathlib import PurePosixPath

@@ -1,7 +1,5 @@
 """One run of a step: copy the project, run the command there, and collect what it wrote."""
 
-from __future__ import annotations
-
 import os
 import posixpath
 import subprocess

@@ -4,8 +4,6 @@ Each file and folder starts with an access time of zero, so the file system tell
 The copy is of the project's root alone: links lead to all that lies beside it and above it.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Collection
 from contextlib import suppress

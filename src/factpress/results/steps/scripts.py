@@ -1,8 +1,6 @@
 """The files, folders, variables and programs that a step's command and scripts name."""
 # ruff: noqa: PTH110, PTH112, PTH113 (pathlib raises an error for a word that is too long)
 
-from __future__ import annotations
-
 import os
 import re
 import shutil

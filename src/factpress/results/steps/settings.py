@@ -1,7 +1,5 @@
 """Turn the tables under `[tool.factpress.steps]` into producers, with each mistake at its line."""
 
-from __future__ import annotations
-
 import keyword
 import posixpath
 import re

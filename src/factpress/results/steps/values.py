@@ -1,7 +1,5 @@
 """Read a step's values from JSON, JSON Lines, YAML or CSV."""
 
-from __future__ import annotations
-
 import json
 import math
 import posixpath

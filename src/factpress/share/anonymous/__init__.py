@@ -1,7 +1,5 @@
 """A double-blind submission: the PDFs, and a supplement that rebuilds them."""
 
-from __future__ import annotations
-
 import io
 import re
 import tomllib

@@ -1,7 +1,5 @@
 """What would give the authors away, and the search for it in a text, however that spells it."""
 
-from __future__ import annotations
-
 import getpass
 import re
 import unicodedata

@@ -3,8 +3,6 @@
 They stand beside its main file: a package that never changes, and a folder with all the rest.
 """
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 from typing import NamedTuple

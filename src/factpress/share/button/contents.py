@@ -1,7 +1,5 @@
 """What the generated files hold: the package, the values and the figures."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections import defaultdict

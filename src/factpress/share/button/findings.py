@@ -1,7 +1,5 @@
 """What the last build found wrong, for the package to show: false claims, and the findings."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable, Iterator

@@ -1,7 +1,5 @@
 """The templates that a plain document inputs, as the text that they rendered to."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Checksums by which TeX alone can tell that the generated values are out of date."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import re

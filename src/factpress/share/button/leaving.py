@@ -1,7 +1,5 @@
 """Narrow the generated files to what the door lets go to co-authors."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """The values that the package can look up, and the sheet that lists them."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator

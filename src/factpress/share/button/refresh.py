@@ -1,7 +1,5 @@
 """Keep the compile button's files in step with each build."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path

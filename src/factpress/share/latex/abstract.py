@@ -1,7 +1,5 @@
 """The abstract as text, for a submission form. TeX sets it, so macros and citations are right."""
 
-from __future__ import annotations
-
 import re
 
 from factpress.pipeline.built import BuiltDocument

@@ -1,7 +1,5 @@
 """Give an export's files names that arXiv takes, and make the LaTeX ask for them by those."""
 
-from __future__ import annotations
-
 import os
 import re
 import unicodedata

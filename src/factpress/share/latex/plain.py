@@ -1,7 +1,5 @@
 """One document as a folder of LaTeX with no trace of factpress, proved to compile."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import NamedTuple
 

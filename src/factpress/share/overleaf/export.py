@@ -1,7 +1,5 @@
 """Lay documents out for Overleaf, and write build/overleaf/ with zips that are known to compile."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Replay Overleaf's new commits here, have git merge them, and tell which brought a number."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Container, Iterator
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Decide what Overleaf should hold: the committed text, and the files that go one way."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from pathlib import Path

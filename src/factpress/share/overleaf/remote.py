@@ -1,7 +1,5 @@
 """Fetch from Overleaf and push to it, with a token that only those commands see."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator

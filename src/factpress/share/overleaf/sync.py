@@ -1,7 +1,5 @@
 """`overleaf sync` and `overleaf status`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """A document as Word or HTML, by pandoc, and the proof that its values have arrived."""
 
-from __future__ import annotations
-
 import base64
 import html
 import io

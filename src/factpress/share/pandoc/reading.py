@@ -1,7 +1,5 @@
 """A built document as pandoc's tree, with slots. TeX sets whatever pandoc cannot read."""
 
-from __future__ import annotations
-
 import json
 import re
 from dataclasses import replace

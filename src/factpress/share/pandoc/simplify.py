@@ -1,7 +1,5 @@
 """Rewrite LaTeX as the part of it that pandoc reads well. The rest is left for TeX to set."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from pathlib import Path

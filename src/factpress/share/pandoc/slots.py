@@ -1,7 +1,5 @@
 """What pandoc is not trusted to read. It gets a placeholder for each, which is filled later."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace

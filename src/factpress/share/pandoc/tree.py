@@ -1,7 +1,5 @@
 """Changes to pandoc's tree, in its JSON form. They use only what pandoc 2.17 and 3 share."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator
 from itertools import groupby

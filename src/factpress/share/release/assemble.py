@@ -1,7 +1,5 @@
 """Make build/release/ from a copy of HEAD. No tracked file changes."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

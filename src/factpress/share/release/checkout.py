@@ -1,7 +1,5 @@
 """The temporary copy in which a release is built: the last commit, and the public pinned data."""
 
-from __future__ import annotations
-
 import datetime
 import posixpath
 import shutil

@@ -1,7 +1,5 @@
 """CITATION.cff: the one place that states a release's title, authors, version and licence."""
 
-from __future__ import annotations
-
 import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence

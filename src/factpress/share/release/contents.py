@@ -1,7 +1,5 @@
 """Reduce a built copy to what may leave, and prove that this alone gives the same documents."""
 
-from __future__ import annotations
-
 import json
 import shutil
 from collections.abc import Collection, Sequence

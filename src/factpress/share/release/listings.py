@@ -3,8 +3,6 @@
 A record that is changed here has not been run here, so a build checks it unless it is slow.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from posixpath import dirname

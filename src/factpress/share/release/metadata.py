@@ -1,7 +1,5 @@
 """What Zenodo is told about a release, all of it from CITATION.cff."""
 
-from __future__ import annotations
-
 import datetime
 import html
 import re

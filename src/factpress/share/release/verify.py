@@ -1,7 +1,5 @@
 """Rebuild a release from its unpacked archive alone, and say whether the same things come out."""
 
-from __future__ import annotations
-
 import os
 import shutil
 from collections.abc import Iterator

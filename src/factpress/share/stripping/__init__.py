@@ -1,7 +1,5 @@
 """Take the text that prints nothing out of a private copy of a project, and prove each removal."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace

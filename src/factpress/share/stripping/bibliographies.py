@@ -1,7 +1,5 @@
 """The entries and fields of a bibliography that no list prints."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 

@@ -1,7 +1,5 @@
 """What seems to print nothing in LaTeX sources, as one pass of TeX shows."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence

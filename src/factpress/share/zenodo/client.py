@@ -1,7 +1,5 @@
 """The calls of Zenodo's records API. One that is not safe to repeat is sent once."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Callable, Collection, Iterator

@@ -1,7 +1,5 @@
 """Put a commit's release in a Zenodo draft. An interrupted run can safely be repeated."""
 
-from __future__ import annotations
-
 import datetime
 import hashlib
 import json

@@ -1,7 +1,5 @@
 """Put what CITATION.cff says into a draft, and keep all that its author has set on Zenodo."""
 
-from __future__ import annotations
-
 from factpress.share.release.citation import Citation
 from factpress.share.zenodo.client import Json
 

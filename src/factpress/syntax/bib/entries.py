@@ -3,8 +3,6 @@
 bibtexparser is imported where it is used, since most builds only load entries from a cache.
 """
 
-from __future__ import annotations
-
 import logging
 import re
 import unicodedata

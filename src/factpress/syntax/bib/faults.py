@@ -1,7 +1,5 @@
 """What is wrong with the cited entries of a bibliography."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import replace

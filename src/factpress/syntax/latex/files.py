@@ -1,7 +1,5 @@
 """Find and read the files that a document names."""
 
-from __future__ import annotations
-
 import posixpath
 from collections import deque
 from collections.abc import Iterable

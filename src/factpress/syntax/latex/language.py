@@ -1,7 +1,5 @@
 """A document's main language, as babel or polyglossia has it, and the style that follows."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from contextlib import suppress

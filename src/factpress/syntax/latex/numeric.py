@@ -1,7 +1,5 @@
 """The places where TeX reads a number, and would take 1{,}284 for 1.284 or for two numbers."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

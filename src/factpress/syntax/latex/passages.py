@@ -1,7 +1,5 @@
 """The passages of a source that TeX may skip: branches, arguments, bodies and loose text."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterator
 from itertools import pairwise

@@ -1,7 +1,5 @@
 """What LaTeX source would print (prose, formulas and plotted data), worked out without TeX."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache

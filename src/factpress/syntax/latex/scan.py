@@ -1,7 +1,5 @@
 """The tokenizer behind `Source`: text, comments, verbatim and our own commands."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple

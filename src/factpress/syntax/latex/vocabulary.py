@@ -6,8 +6,6 @@ is shown if it reads like words. `*` hides every group that follows. Options in 
 hidden, unless the signature starts with `o`.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from functools import lru_cache

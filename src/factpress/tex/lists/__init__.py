@@ -1,7 +1,5 @@
 """Make every list that TeX asks for, between its passes. Each program is a row of `RULES`."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from contextlib import suppress

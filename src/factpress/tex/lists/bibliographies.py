@@ -1,7 +1,5 @@
 """BibTeX and biber. Whatever they object to is a finding, beside the list that they could make."""
 
-from __future__ import annotations
-
 import html
 import re
 from collections import defaultdict

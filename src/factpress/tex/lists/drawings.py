@@ -1,7 +1,5 @@
 """Drawings that TeX writes out for MetaPost, as feynmp and emp do."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections.abc import Iterator

@@ -3,8 +3,6 @@
 A wrong guess costs that pass and no more: BibTeX runs again on what TeX asks for.
 """
 
-from __future__ import annotations
-
 from factpress.tex.stage import Stage
 
 _AUX_COMMANDS = {"bibliography": "bibdata", "bibliographystyle": "bibstyle"}

@@ -1,7 +1,5 @@
 """Sorted lists: indexes, glossaries, acronyms and nomenclature."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """A document with the changes since a git revision marked, as journals ask for."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 from itertools import zip_longest

@@ -1,7 +1,5 @@
 """Mark changed prose with latexdiff, which keeps today's commands and comments out deleted ones."""
 
-from __future__ import annotations
-
 import re
 import shutil
 from collections import defaultdict

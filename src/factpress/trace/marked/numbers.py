@@ -4,8 +4,6 @@ latexdiff sees one and the same word for such a value on both sides, and so comp
 prose. Afterwards the word becomes the old value, the new one, or both.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Hashable
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Find the numbers that an author typed, where a result might have been printed."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping

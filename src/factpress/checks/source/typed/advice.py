@@ -1,7 +1,5 @@
 """The findings about typed numbers: which are new or stale, and the \\val to write instead."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence

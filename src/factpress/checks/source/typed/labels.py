@@ -1,7 +1,5 @@
 """Numbers that are labels and not quantities: Figure 3, Llama 2, cluster 4, row numbers."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """The results that a typed number could be, at the rounding that its author chose."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_left, bisect_right
 from collections import Counter

@@ -1,7 +1,5 @@
 """The edits that turn typed numbers into values, and leave the printed text as it is."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence

@@ -1,7 +1,5 @@
 """Tell the quantities on a page from names, dates, references and the structure of formulas."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import Literal

@@ -5,8 +5,6 @@ beside the records: a match that was never committed, and one that has gone stal
 outlive a shallow clone. So a build of committed, sound work writes nothing.
 """
 
-from __future__ import annotations
-
 import json
 import re
 from collections import Counter, defaultdict

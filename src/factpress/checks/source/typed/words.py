@@ -1,7 +1,5 @@
 """The words that tie a text to a result's key."""
 
-from __future__ import annotations
-
 import re
 from functools import lru_cache
 

@@ -1,7 +1,5 @@
 """`factpress accept`"""
 
-from __future__ import annotations
-
 import argparse
 
 from factpress.base.diagnostics import failure

@@ -1,7 +1,5 @@
 """`factpress audit`: build, then write the audit page and the tinted PDFs."""
 
-from __future__ import annotations
-
 import argparse
 import os
 

@@ -1,7 +1,5 @@
 """`factpress deposit`: a release, in a Zenodo draft."""
 
-from __future__ import annotations
-
 import json
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace

@@ -1,7 +1,5 @@
 """`factpress diff`: refresh the results, and show what differs from a git revision."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import sys

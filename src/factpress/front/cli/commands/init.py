@@ -1,7 +1,5 @@
 """`factpress init`: start a project, or adopt the LaTeX in a folder."""
 
-from __future__ import annotations
-
 import shlex
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """`factpress overleaf`: export what a document needs to compile without Python, or sync it."""
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """`factpress release`: the PDFs, the archive and the plain LaTeX of a commit."""
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 from collections import defaultdict
 from collections.abc import Mapping

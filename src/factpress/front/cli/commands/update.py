@@ -1,7 +1,5 @@
 """`factpress update`: collect, rebuild, and show what moved."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import sys

@@ -1,7 +1,5 @@
 """`factpress verify`: rebuild a release from its archive, and compare."""
 
-from __future__ import annotations
-
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path

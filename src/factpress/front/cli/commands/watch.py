@@ -1,7 +1,5 @@
 """`factpress watch`: rebuild on every save."""
 
-from __future__ import annotations
-
 import argparse
 import gc
 import os

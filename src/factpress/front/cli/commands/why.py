@@ -1,7 +1,5 @@
 """`factpress why`: a key's or a printed number's way from data to page."""
 
-from __future__ import annotations
-
 import argparse
 
 from factpress.base.settings import load_project

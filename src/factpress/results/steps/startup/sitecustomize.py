@@ -5,8 +5,6 @@ with tabs between. Any Python from 3.8 on may run this, so it imports nothing fr
 """
 # ruff: noqa: PTH100, PTH118, PTH119, PTH120, PTH123 (pathlib calls the watched functions)
 
-from __future__ import annotations
-
 import functools
 import genericpath
 import importlib
