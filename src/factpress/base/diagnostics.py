@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 CODES = (
@@ -82,3 +82,14 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     likeness = {name: SequenceMatcher(None, name, word.lower()).ratio() for name in close}
     close = [name for name in close if likeness[name] > likeness[close[0]] - 0.05]
     return f"did you mean {' or '.join(repr(by_lower[name]) for name in close)}?" if close else ""
+
+
+def hint_among(word: str, known: Collection[str], plural: str) -> str:
+    """`did_you_mean`, or else all that is known: "the documents are paper, slides"."""
+    return did_you_mean(word, known) or f"the {plural} are {', '.join(known)}"
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    """A list for a message: "a, b and 3 more"."""
+    more = f" and {len(names) - most:,} more" if names[most:] else ""
+    return ", ".join(names[:most]) + more

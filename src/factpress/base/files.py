@@ -60,6 +60,11 @@ def read_text(path: Path) -> str:
     return decode_text(path.read_bytes())
 
 
+def text_or_empty(path: Path) -> str:
+    """`read_text`, for a file that need not exist."""
+    return read_text(path) if path.is_file() else ""
+
+
 def decode_text(data: bytes) -> str:
     return data.decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n").replace("\r", "\n")
 
