@@ -1,10 +1,12 @@
 """A step gives what its command gives by hand, and runs again for that alone."""
 
+import ast
 import subprocess
 import sys
 
 import pytest
 
+from factpress.base.installation import ENGINE
 from factpress.base.settings import load_project
 from factpress.results.discover import discover
 from factpress.results.runs import versions
@@ -141,6 +143,14 @@ def test_another_python_reports_its_packages_and_the_authors_own(project, monkey
     assert built(project) == 202
     project.write("local.py", "n = 1000")
     assert built(project) == 1202
+
+
+@pytest.mark.quick
+def test_python_3_8_can_load_the_reporter():
+    """Python goes on without a sitecustomize that fails, and the step would then report nothing."""
+    source = (ENGINE / "results/steps/startup/sitecustomize.py").read_text()
+    first_import = ast.parse(source, feature_version=(3, 8)).body[1]
+    assert ast.unparse(first_import) == "from __future__ import annotations"
 
 
 def test_a_file_that_is_too_large_to_copy_cannot_be_read_in_silence(project):

@@ -5,6 +5,8 @@ with tabs between. Any Python from 3.8 on may run this, so it imports nothing fr
 """
 # ruff: noqa: PTH100, PTH118, PTH119, PTH120, PTH123 (pathlib calls the watched functions)
 
+from __future__ import annotations  # Python 3.8 and 3.9 cannot evaluate these
+
 import functools
 import genericpath
 import importlib
