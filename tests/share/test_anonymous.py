@@ -5,8 +5,8 @@ import pikepdf
 import pytest
 
 from factpress.base.settings import load_project
-from factpress.share.anonymous.identity import find, folded, known_clues
 from factpress.share.release.checkout import clean_head
+from factpress.share.release.identity import find, folded, known_clues
 from projects import TinyProject, pdf_text
 from share.release.published import blank_pdf
 

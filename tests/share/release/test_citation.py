@@ -7,8 +7,7 @@ from ruamel.yaml import YAML
 
 from factpress.base.diagnostics import Failure
 from factpress.base.settings import load_project
-from factpress.share.release.citation import load_citation
-from factpress.share.release.metadata import licence_warnings, zenodo_metadata
+from factpress.share.release.citation import Citation
 from projects import TinyProject
 from share.release.fake_zenodo import FakeZenodo
 from share.release.published import CITATION
@@ -22,11 +21,11 @@ TEXT = textwrap.dedent(CITATION)
 @pytest.mark.parametrize("orcid", [ORCID, f"https://orcid.org/{ORCID}", f'"orcid.org/{ORCID}"'])
 def test_each_format_gets_the_orcid_that_it_wants(project, orcid):
     project.write("CITATION.cff", TEXT.replace(ORCID, orcid))
-    citation = load_citation(project.root)
+    citation = Citation(project.root)
     archived = YAML(typ="safe").load(citation.as_released(None))
     assert archived["authors"][0]["orcid"] == f"https://orcid.org/{ORCID}"
     person = {"type": "personal", "family_name": "Example", "given_name": "Ann"}
-    assert zenodo_metadata(citation, datetime.date(2020, 2, 3))["metadata"] == {
+    assert citation.for_zenodo(datetime.date(2020, 2, 3))["metadata"] == {
         "title": "A trial & its data",
         "version": "1.10",
         "publication_date": "2020-02-03",
@@ -48,7 +47,7 @@ def test_a_new_doi_replaces_the_projects_own_and_no_other(project):
     assert load_project(project.root).doi is None
     project.write("CITATION.cff", f"{TEXT}doi:\n  10.5072/old\n{cited}")
     assert load_project(project.root).doi == "10.5072/old"
-    text = load_citation(project.root).as_released("10.5072/new")
+    text = Citation(project.root).as_released("10.5072/new")
     assert "old" not in text
     fields = YAML(typ="safe").load(text)
     assert (fields["doi"], fields["references"]) == ("10.5072/new", [{"doi": "10.5072/cited"}])
@@ -78,7 +77,7 @@ def test_a_new_doi_replaces_the_projects_own_and_no_other(project):
 def test_invalid_metadata_is_named(project, old, new, said):
     project.write("CITATION.cff", TEXT.replace(old, new))
     with pytest.raises(Failure) as refused:
-        load_citation(project.root)
+        Citation(project.root)
     assert said in str(refused.value)
 
 
@@ -90,7 +89,7 @@ def project(tmp_path):
 
 def loaded(folder, text):
     (folder / "CITATION.cff").write_text(text)
-    return load_citation(folder)
+    return Citation(folder)
 
 
 def test_a_valid_file_gets_no_warning(tmp_path):
@@ -116,14 +115,14 @@ def test_a_valid_file_gets_no_warning(tmp_path):
 )
 def test_what_other_readers_may_refuse_is_a_warning(tmp_path, old, new, said):
     citation = loaded(tmp_path, TEXT.replace(old, new))
-    [doubt] = [*citation.warnings, *licence_warnings(citation)]
+    [doubt] = citation.warnings
     assert doubt.warning
     assert re.search(said, str(doubt))
 
 
 def test_a_licence_that_zenodo_lacks_is_sent_as_free_text(tmp_path):
     citation = loaded(tmp_path, TEXT.replace("MIT", "[MIT, GPL-3.0, CDLA-Permissive-2.0]"))
-    metadata = zenodo_metadata(citation, datetime.date(2020, 2, 3))["metadata"]
+    metadata = citation.for_zenodo(datetime.date(2020, 2, 3))["metadata"]
     as_text = [{"title": {"en": licence}} for licence in ("GPL-3.0", "CDLA-Permissive-2.0")]
     assert metadata["rights"] == [{"id": "mit"}, *as_text]
     with FakeZenodo() as zenodo:

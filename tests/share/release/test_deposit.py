@@ -3,7 +3,7 @@ import json
 import pytest
 
 from factpress.data import http
-from factpress.share.zenodo.client import choose_site
+from factpress.share.zenodo import Zenodo
 from projects import pdf_text
 from share.release.fake_zenodo import TOKEN, FakeZenodo, refusal
 from share.release.published import CITATION, contents
@@ -186,7 +186,7 @@ def test_a_dry_run_and_a_refused_release_send_nothing(bare, zenodo):
 @pytest.mark.quick
 def test_the_sandbox_is_the_default(monkeypatch):
     monkeypatch.delenv("FACTPRESS_ZENODO_URL")
-    assert [choose_site(live).host for live in (False, True)] == [
+    assert [Zenodo(live=live, report=print).host for live in (False, True)] == [
         "sandbox.zenodo.org",
         "zenodo.org",
     ]

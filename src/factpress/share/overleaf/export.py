@@ -5,12 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from factpress.base import owned
 from factpress.base.diagnostics import Diagnostic, refuse
 from factpress.base.files import encode_text, write_atomically
 from factpress.base.lock import build_lock
 from factpress.base.settings import Project
-from factpress.base.system import temporary_folder
 from factpress.pipeline.built import BuiltDocument
 from factpress.pipeline.door import Door
 from factpress.pipeline.listener import Listener
@@ -23,7 +21,7 @@ from factpress.share.button.refresh import ButtonBuild
 from factpress.share.gather import as_written, refused_files, writing
 from factpress.share.latex.plain import export
 from factpress.share.limits import dropped_by_overleaf, overleaf_warnings
-from factpress.share.packing import write_zip
+from factpress.share.packing import new_folder, write_zip
 from factpress.share.proof import prove as prove_alone
 
 GENERATED = "generated"
@@ -37,8 +35,7 @@ class Needed(NamedTuple):
 
 def export_for_overleaf(project: Project, listener: Listener) -> dict[str, list[BuiltDocument]]:
     """Write build/overleaf/, and return the documents in each of its zips."""
-    with build_lock(project, listener.waiting), temporary_folder() as temporary:
-        (folder := Path(temporary) / "overleaf").mkdir()
+    with build_lock(project, listener.waiting), new_folder(project, "overleaf", listener) as folder:
         build, zips = ButtonBuild(project, listener), dict[str, list[BuiltDocument]]()
         for built in built_documents(build, "nothing was exported, because the build fails"):
             is_template = not is_plain(built.workspace.document)
@@ -53,7 +50,6 @@ def export_for_overleaf(project: Project, listener: Listener) -> dict[str, list[
                 files = export(builds[0], for_arxiv=False).files
             write_zip(folder / name, files)
             listener.found(overleaf_warnings(folder / name, files))
-        listener.found(owned.replace_folder(project, project.build / "overleaf", folder))
     return zips
 
 

@@ -1,27 +1,26 @@
 """The format of archive.zip: its layout, its release.json, and how it is safely opened."""
 
-from __future__ import annotations
-
 import datetime
 import json
 import re
 import zipfile
 import zlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
+from typing import NamedTuple
 
-from factpress.base.diagnostics import Diagnostic, Failure, failure
-from factpress.base.files import digest, file_sha256, read_text, write_atomically
+from factpress.base.diagnostics import Diagnostic, failure, refuse
+from factpress.base.files import digest, file_sha256, read_text
 from factpress.base.migrate import newest
 from factpress.base.migrate.release import UPGRADES
 from factpress.base.settings import SETTINGS_FILE
 from factpress.pipeline.built import BuiltDocument
-from factpress.share.packing import SUMS_FILE, by_name, sums, write_zip
+from factpress.share.packing import Files, by_name, size, sums, write_zip
 
 FORMAT = 2
 MANIFEST_FILE = "release.json"
+SUMS_FILE = "SHA256SUMS"
 PROJECT_FOLDER = "project"
 DOCUMENTS_FOLDER = "documents"
 MOST_BYTES = 20 * 10**9  # once unpacked
@@ -31,8 +30,7 @@ _SHAPES_A_PDF = ".cls .sty .def .cfg .tex .fd .tfm .pfb .enc .otf .ttf .ttc".spl
 _LEAVES_THE_FOLDER = re.compile(r"^/|^[A-Za-z]:|\\|(^|/)\.\.(/|$)|[\0-\x1f]")
 
 
-@dataclass(frozen=True)
-class Manifest:
+class Manifest(NamedTuple):
     """What a release was made from, and with what."""
 
     commit: str
@@ -42,20 +40,6 @@ class Manifest:
     software: dict[str, dict[str, str]]  # by step: the version of each program and package it used
     from_records: list[str]  # the tasks that the release did not run
     root: str  # the project's place in the archive: deeper than project/ if it reads files above it
-
-    def dumps(self) -> str:
-        return json.dumps({"format": FORMAT, **vars(self)}, indent=1, default=str) + "\n"
-
-    @classmethod
-    def parse(cls, content: bytes) -> Manifest:
-        try:
-            stored = newest(MANIFEST_FILE, json.loads(content), UPGRADES)
-            date = datetime.date.fromisoformat(stored["date"])
-            versions = dict(stored["tools"]), dict(stored["software"])
-            last = stored["from_records"], str(stored["root"])
-            return cls(str(stored["commit"]), date, stored["doi"], *versions, *last)
-        except (ValueError, KeyError, TypeError):
-            raise failure(MANIFEST_FILE, None, "it is not as a release writes it") from None
 
 
 def tools_behind(documents: Sequence[BuiltDocument]) -> dict[str, str]:
@@ -73,25 +57,23 @@ def tools_behind(documents: Sequence[BuiltDocument]) -> dict[str, str]:
     return tools
 
 
-def _refuse_unsafe(archive: str, names: Collection[str], size: int) -> None:
-    """Fail unless files of these names and this total size may be unpacked."""
-    if unsafe := next(filter(_LEAVES_THE_FOLDER.search, names), None):
-        raise failure(archive, None, f"the path {unsafe!r} could lead out of the archive's folder")
-    if len(names) > len(set(names)):
-        raise failure(archive, None, "it holds two files of one name")
-    if len(names) > MOST_FILES or size > MOST_BYTES:
-        limit = f"{MOST_FILES:,} files or {MOST_BYTES:,} bytes"
-        raise failure(archive, None, f"it is past the limit of {limit}, unpacked")
+def laid_out(root: Path, files: Collection[str]) -> tuple[str, dict[str, bytes | Path]]:
+    """A project's place in an archive, and these files of it by their names there."""
+    depth = max(name.split("/").count("..") for name in files)
+    top = root.joinpath(*[".."] * depth).resolve()
+
+    def archived(name: str) -> str:
+        return Path(PROJECT_FOLDER, (root / name).resolve().relative_to(top)).as_posix()
+
+    return archived("."), {archived(name): root / name for name in files}
 
 
-def pack(archive: Path, manifest: Manifest, files: Mapping[str, Path], extras: Path) -> None:
-    """Write an archive of these files, by their names in it, and of all that is in `extras`."""
-    executable = {name for name, path in files.items() if path.stat().st_mode & 0o100}
-    write_atomically(extras / MANIFEST_FILE, manifest.dumps())
-    write_atomically(extras / SUMS_FILE, sums({**files, **by_name(extras)}))
-    files = {**files, **by_name(extras)}
-    _refuse_unsafe(archive.name, files, sum(path.stat().st_size for path in files.values()))
-    write_zip(archive, files, executable)
+def pack(archive: Path, manifest: Manifest, files: Files) -> None:
+    stored = json.dumps({"format": FORMAT, **manifest._asdict()}, indent=1, default=str)
+    files = {**files, MANIFEST_FILE: f"{stored}\n".encode()}
+    files[SUMS_FILE] = sums(files)
+    _refuse_unsafe(archive.name, files, sum(map(size, files.values())))
+    write_zip(archive, files)
 
 
 def unpack(archive: Path, folder: Path) -> Manifest:
@@ -117,11 +99,26 @@ def unpack(archive: Path, folder: Path) -> Manifest:
             raise failure(file, None, f"it has no {name}, so no release made it")
         return files[name]
 
-    if mistakes := list(_wrong_sums(read_text(required(SUMS_FILE)), files)):
-        raise Failure(*mistakes)
-    manifest = Manifest.parse(required(MANIFEST_FILE).read_bytes())
+    refuse(_wrong_sums(read_text(required(SUMS_FILE)), files))
+    try:
+        stored = newest(MANIFEST_FILE, json.loads(read_text(required(MANIFEST_FILE))), UPGRADES)
+        manifest = Manifest(*(stored[name] for name in Manifest._fields))
+        date, tools = datetime.date.fromisoformat(stored["date"]), dict(stored["tools"])
+    except (ValueError, KeyError, TypeError):
+        raise failure(MANIFEST_FILE, None, "it is not as a release writes it") from None
     required(f"{manifest.root}/{SETTINGS_FILE}")
-    return manifest
+    return manifest._replace(commit=str(manifest.commit), date=date, tools=tools)
+
+
+def _refuse_unsafe(archive: str, names: Collection[str], size: int) -> None:
+    """Fail unless files of these names and this total size may be unpacked."""
+    if unsafe := next(filter(_LEAVES_THE_FOLDER.search, names), None):
+        raise failure(archive, None, f"the path {unsafe!r} could lead out of the archive's folder")
+    if len(names) > len(set(names)):
+        raise failure(archive, None, "it holds two files of one name")
+    if len(names) > MOST_FILES or size > MOST_BYTES:
+        limit = f"{MOST_FILES:,} files or {MOST_BYTES:,} bytes"
+        raise failure(archive, None, f"it is past the limit of {limit}, unpacked")
 
 
 def _wrong_sums(text: str, files: Mapping[str, Path]) -> Iterator[Diagnostic]:

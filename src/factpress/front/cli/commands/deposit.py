@@ -8,8 +8,7 @@ from factpress.base.settings import load_project
 from factpress.front.cli.commands.release import print_files
 from factpress.front.cli.printing import Console
 from factpress.share.release.assemble import make_release
-from factpress.share.zenodo.client import Zenodo, choose_site
-from factpress.share.zenodo.deposit import NEW, deposit
+from factpress.share.zenodo import NEW, Zenodo, deposit
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -27,16 +26,15 @@ def _draft(text: str) -> str:
 
 def run(arguments: Namespace) -> int:
     project, console = load_project(), Console(to_stderr=True)
-    site = choose_site(arguments.live)
+    zenodo = Zenodo(live=arguments.live, report=console.say)
     if arguments.dry_run:
         release = make_release(project, None, console)
-        print(f"Would send to {site.host}, made again with the DOI that it reserves:")
+        print(f"Would send to {zenodo.host}, made again with the DOI that it reserves:")
         print_files(release)
         print(json.dumps(release.metadata, indent=1, ensure_ascii=False))
         print("A draft keeps its own access, and each field of which CITATION.cff does not speak.")
         return 0
-    zenodo = Zenodo(site, console.say)
-    done = deposit(project, zenodo, console, draft=arguments.draft, publish=arguments.publish)
+    done = deposit(project, zenodo, console, wanted=arguments.draft, publish=arguments.publish)
     if done.published:
         print(f"Published as doi:{done.doi}, at {done.page}")
     else:

@@ -4,14 +4,12 @@ from argparse import ArgumentParser, Namespace
 from collections import defaultdict
 from collections.abc import Mapping
 
-from factpress.base.diagnostics import Failure
+from factpress.base.diagnostics import refuse
 from factpress.base.settings import Project, load_project
 from factpress.front.cli.printing import Console, counted, tasks_in_words
-from factpress.share.anonymous import make_anonymous
-from factpress.share.release.assemble import Release, make_release
+from factpress.share.release.assemble import Release, make_anonymous, make_release
 from factpress.share.release.checkout import copy_of
 from factpress.share.release.citation import bare_doi
-from factpress.share.release.contents import private_keys, select
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -38,9 +36,9 @@ def run(arguments: Namespace) -> int:
         return 0
     doi = None if arguments.doi is None else bare_doi(arguments.doi)
     release = make_release(project, doi, console)
-    print(f"Released commit {release.manifest.commit[:12]} in build/release/:")
+    print(f"Released commit {release.commit[:12]} in build/release/:")
     print_files(release)
-    if taken := release.manifest.from_records:
+    if taken := release.selection.not_run:
         print(f"Taken from their records, and not computed again: {tasks_in_words(taken)}.")
     if withheld := release.selection.withheld:
         print(f"Withheld, and named by checksum: {', '.join(withheld)}.")
@@ -57,16 +55,15 @@ def print_files(release: Release) -> None:
 
 def _dry_run(project: Project, console: Console) -> int:
     with copy_of(project, console) as copy:
-        door, selection = select(copy, copy.build())
-        keys = private_keys(copy, door).items()
+        selection = copy.select()
+        keys = copy.private_keys(selection.door).items()
     _print_by_reason("Files that would leave", selection.leaving)
     _print_by_reason("Private results that would leave", {k: v.why for k, v in keys if v})
     _print_by_reason("Data that would stay, and be named by checksum", selection.withheld)
     _print_by_reason("Tracked files that would stay", selection.staying)
     _print_by_reason("Private results that would stay", {k: v.why for k, v in keys if not v})
     print("Nothing was released.", flush=True)
-    if selection.refusals:
-        raise Failure(*selection.refusals)
+    refuse(selection.refusals)
     return 0
 
 

@@ -9,7 +9,7 @@ from factpress.data.fetch import MIRROR_VARIABLE
 from factpress.front.cli.printing import Console, counted, print_diagnostics, tasks_in_words
 from factpress.share.packing import by_name
 from factpress.share.release.archive import unpack
-from factpress.share.release.verify import ROOM, verify
+from factpress.share.release.verify import ROOM, Verification
 
 _WARNING = "runs the archive's code, with your permissions"
 
@@ -31,12 +31,12 @@ def run(arguments: Namespace) -> int:
         print(f"The checksums of {counted(len(by_name(folder)), 'file')} match.")
         doing = "Building from the records" if arguments.frozen else "Recomputing"
         print(f"{doing}. This {_WARNING}.", flush=True)
-        found = verify(folder, manifest, Console(to_stderr=True), arguments.frozen)
+        found = Verification(folder, manifest, Console(to_stderr=True), arguments.frozen)
+        found.run()
     print(f"Recomputed {counted(found.values, 'value')} that match.")
-    for name in found.same_bytes:
-        print(f"{name} has the same bytes.")
-    for name, reasons in found.same_text.items():
-        print(f"{name}.pdf has the same text, and other bytes:", *reasons, sep="\n  ")
+    for name, reasons in found.documents.items():
+        same = "text, and other bytes:" if reasons else "bytes."
+        print(f"{name} has the same {same}", *reasons, sep="\n  ")
     if found.without_data:
         tasks = tasks_in_words(found.without_data)
         print(f"Not recomputed, because the archive lacks their data: {tasks}.")

@@ -1,8 +1,10 @@
 """What would give the authors away, and the search for it in a text, however that spells it."""
 
 import getpass
+import io
 import re
 import unicodedata
+import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,10 +12,13 @@ from typing import Any, NamedTuple
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from factpress.base.diagnostics import failure
-from factpress.base.files import decode_text
-from factpress.base.settings import CITATION_FILE, Project
+from factpress.base.diagnostics import Diagnostic, failure
+from factpress.base.files import decode_output, decode_text, text_or_empty
+from factpress.base.settings import CITATION_FILE, SETTINGS_FILE, Project
 from factpress.base.tree import Committed
+from factpress.pdf.properties import has_author, hidden_text
+from factpress.pdf.reading import pdf_text
+from factpress.pipeline.built import BuiltDocument
 
 _LETTERS = str.maketrans({"ß": "ss", "ø": "o", "ł": "l", "æ": "ae", "œ": "oe", "ı": "i", "đ": "d"})
 _TEX_ACCENT = re.compile(r"""\\(?:[`'^"~=.][ ]?|[-/]|[bcdHkrtuv](?:[ ]+|(?=\{)))""")
@@ -23,6 +28,9 @@ _INSTITUTION = re.compile(r"univers|institut|college|hospital|school|schule|ecol
 _HOME = r"(?<![\w.])(?:/home|/users|[a-z]:[\\/]+users)[\\/]+\w+"
 # The names of machines' accounts and of robots, which are also ordinary words.
 _NOBODY = re.compile(r"root|admin|user|test|ubuntu|runner|github|overleaf|anonymous|author|.{0,3}")
+_REFERENCES = re.compile(r"\\begin thebibliography.*?\\end thebibliography", re.S)
+_MOST_FINDINGS = 20  # in one file
+_HINT = r"remove it and commit; in LaTeX, write \ifdefined\anonymousrelease\else ...\fi around it"
 
 
 class Clue(NamedTuple):
@@ -49,6 +57,66 @@ def find(clues: list[Clue], text: str) -> Iterator[tuple[Clue, re.Match[str]]]:
                 yield clue, found
 
 
+def in_file(project: Project, file: str, content: bytes, clues: list[Clue]) -> Iterator[Diagnostic]:
+    """The clues in a file that is to leave, at their lines in the author's own version of it."""
+    is_rewritten = file == SETTINGS_FILE or file.endswith(".bib")
+    for found in _in_content(file, content, clues):
+        at_home = _in_text(file, text_or_empty(project.root / file), clues) if is_rewritten else ()
+        yield next((one for one in at_home if one.message == found.message), found)
+
+
+def _in_content(file: str, content: bytes, clues: list[Clue]) -> Iterator[Diagnostic]:
+    certain = [clue for clue in clues if clue.is_certain]
+    yield from _in_text(file, file, certain, "its name")
+    if content.startswith(b"%PDF"):
+        yield from _in_text(file, pdf_text(content) + hidden_text(content), certain, "it")
+    elif zipfile.is_zipfile(io.BytesIO(content)):  # such as a workbook, which names its author
+        with zipfile.ZipFile(io.BytesIO(content)) as zipped:
+            for name in zipped.namelist():
+                yield from _in_content(f"{file}/{name}", zipped.read(name), certain)
+    elif b"\0" in content:
+        # Short runs of letters occur by chance.
+        texts = re.findall(r"[\w -~]{8,}", decode_output(content).replace("\0", " "))
+        yield from _in_text(file, "\n".join(texts), certain, "it")
+    else:
+        is_list = file.endswith((".bib", ".bbl"))
+        wanted = [clue for clue in clues if not (is_list and clue.is_citable)]
+        yield from _in_text(file, decode_output(content), wanted)
+
+
+def in_pages(built: BuiltDocument, pdf: bytes, clues: list[Clue]) -> Iterator[Diagnostic]:
+    """For what macros put together. The pages may have the names of cited authors."""
+    certain, main = [clue for clue in clues if clue.is_certain], built.workspace.document.main
+    yield from _in_text(main, hidden_text(pdf), certain, "a link or a property of its PDF")
+    lists = folded("".join(map(decode_output, built.lists(built.workspace.job).values())))
+    lists += "".join(_REFERENCES.findall(folded(built.rendering.whole().text)))
+    lists += folded("".join(entry.text for entry in built.rendering.entries()))
+    cited = {clue for clue, _ in find(certain, lists) if clue.is_citable}
+    uncited = [clue for clue in certain if clue not in cited]
+    for number, page in enumerate(pdf_text(pdf).replace("-\n", "").split("\f"), 1):
+        yield from _in_text(main, page, uncited, f"page {number} of its PDF")
+
+
+def _in_text(file: str, text: str, clues: list[Clue], place: str = "") -> Iterator[Diagnostic]:
+    """`place` is named instead of a line, if given. A suspicion is voiced once."""
+    text, seen = folded(text), set[object]()
+    references = [range(*found.span()) for found in _REFERENCES.finditer(text)]
+    for clue, found in find(sorted(clues, key=lambda clue: not clue.is_certain), text):
+        is_cited = clue.is_citable and any(found.start() in span for span in references)
+        line = None if place else text.count("\n", 0, found.start()) + 1
+        said = (clue.what, line if clue.is_certain else None)
+        if not is_cited and said not in seen and len(seen) < _MOST_FINDINGS:
+            seen.add(said)
+            message = f"{place or 'this line'} has {clue.what}, which may give the authors away"
+            yield Diagnostic(file, line, message, _HINT, warning=not clue.is_certain)
+
+
+def is_signed(content: bytes, clues: list[Clue]) -> bool:
+    """Whether it is a PDF whose properties name somebody."""
+    is_pdf = content.startswith(b"%PDF")
+    return is_pdf and (has_author(content) or any(find(clues, folded(hidden_text(content)))))
+
+
 def known_clues(project: Project, head: Committed) -> list[Clue]:
     """From the settings, the citation file, git and this machine."""
     ask = head.repository.ask
@@ -70,9 +138,8 @@ def known_clues(project: Project, head: Committed) -> list[Clue]:
     # Digits alone could be data, so such an id counts only from its twelfth character.
     ids = (ask("rev-list", "--max-count=1000", head.commit) or "").split()
     starts = (one[:12] if re.fullmatch(r"\d+e?\d*", one[:7]) else one[:7] for one in ids)
-    clues.append(
-        Clue("the id of a commit", rf"(?<![\w.])(?=\w{{7}})(?:{'|'.join(starts)})[0-9a-f]*")
-    )
+    commit = rf"(?<![\w.])(?=\w{{7}})(?:{'|'.join(starts)})[0-9a-f]*"
+    clues.append(Clue("the id of a commit", commit))
     return list({clue.pattern: clue for clue in reversed(clues)}.values())  # the first one counts
 
 

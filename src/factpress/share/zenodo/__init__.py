@@ -1,1 +1,0 @@
-"""Deposit a release through Zenodo's records API."""
