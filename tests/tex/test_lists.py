@@ -4,6 +4,10 @@ from factpress.base.settings import load_project
 from factpress.pipeline.documents import last_build
 from factpress.share.latex.plain import export
 from factpress.share.stripping import strip
+from factpress.tex.lists import sorting
+from factpress.tex.lists.request import Pass
+from factpress.tex.stage import Stage
+from factpress.tex.workspace import Workspace
 from needs import needs
 from projects import pdf_text
 
@@ -164,3 +168,29 @@ def test_an_embedded_database_follows_its_edits(project):
         project.document(body, preamble=embedded % (ENTRY % ("a", title)))
         project.build()
         assert title in project.text()
+
+
+@pytest.mark.quick
+def test_each_sorted_list_gets_the_program_and_options_that_its_package_names(project):
+    written = {
+        "paper.log": "runsystem(texindy -L german -M own who.idx)...disabled.\n",
+        "paper.aux": "\\@newglossary{main}{glg}{gls}{glo}\n\\@istfilename{paper.xdy}\n\\@glsorder{letter}\n",
+        "paper.idx": "\\indexentry{pond}{1}\n\\indexentry[site]{Fen}{2}\n",
+        "who.idx": "\\indexentry{Fern}{1}\n",
+        "paper.glo": "moss\n",
+    }
+    written["paper.fls"] = "".join(f"OUTPUT out/{name}\n" for name in written)
+    for name, text in written.items():
+        project.write(f"out/{name}", text)
+    project.document("Moss")
+    loaded = load_project(project.root)
+    workspace = Workspace(loaded, loaded.documents["paper"], loaded.state)
+    after = Pass(workspace, Stage("paper"), project.root / "out")
+    requests = [*sorting.indexes(after), *sorting.glossaries(after)]
+    assert {r.product: " ".join([r.program, *r.options]) for r in requests} == {
+        "paper.ind": "makeindex",
+        "paper-site.ind": "makeindex",
+        "who.ind": "xindy -I latex -M texindy -L german -M own",
+        "paper.gls": "xindy -I xindy -L english -C utf8 -M paper.xdy -M ord/letorder",
+    }
+    assert [r.text for r in requests[:2]] == ["\\indexentry{pond}{1}\n", "\\indexentry{Fen}{2}\n"]

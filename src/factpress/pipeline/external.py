@@ -7,29 +7,22 @@ in any order, or alone, and one that fails its checks does not hold up the other
 import posixpath
 import re
 from dataclasses import replace
-from pathlib import Path
 
 from factpress.base.cache import Memo
-from factpress.base.files import read_text
 from factpress.base.settings import Document
 from factpress.render.rendering import Rendering
+from factpress.tex.log import whole_aux
 from factpress.tex.passes import Compiled
 from factpress.tex.workspace import Workspace
 
 _REFERS = re.compile(r"\\z?external(?:cite)?document\b")
 _NAME = re.compile(r"\{([^{}\\#\n\0]+)\}")
-# What xr reads of an .aux file. xr-hyper tells from the third whether the labels have links.
-_LABEL = re.compile(
-    r"^(?:\\(?:newlabel|bibcite|zref@newlabel)\{.*|(\\providecommand\\HyperFirstAtBeginDocument.*)"
-    r"|\\@input\{(.*)\})",
-    re.M,
-)
-_HAS_LINKS = "\\HyperFirstAtBeginDocument{}\n"
+_LABEL = re.compile(r"^\\(?:newlabel|bibcite|zref@newlabel)\{.*\n", re.M)  # what xr reads
 
 
 def known_labels(workspace: Workspace) -> Memo[dict[str, str]]:
     """`Rendering.external`, as of the last build."""
-    return Memo(workspace.project, workspace.home / "external-labels")
+    return workspace.memo("external-labels")
 
 
 def referred_to(rendering: Rendering) -> dict[str, Document]:
@@ -58,16 +51,7 @@ def _document_called(rendering: Rendering, name: str) -> Document | None:
 
 def labels_of(compiled: Compiled | None) -> str:
     """An .aux file for xr to read."""
-    aux = compiled.pdf.with_suffix(".aux") if compiled else None
-    return "\\relax\n" + (_labels_in(aux.parent, aux.name) if aux else "")
-
-
-def _labels_in(folder: Path, name: str) -> str:
-    """The labels of an .aux file and of those that it includes, as one text."""
-    lines = []
-    for found in _LABEL.finditer(read_text(folder / name) if (folder / name).is_file() else ""):
-        if found[2]:
-            lines.append(_labels_in(folder, found[2]))
-        else:
-            lines.append(f"{found[0]}\n{_HAS_LINKS if found[1] else ''}")
-    return "".join(lines)
+    aux = whole_aux(compiled.pdf.parent, f"{compiled.pdf.stem}.aux") if compiled else ""
+    hook = "\\HyperFirstAtBeginDocument"  # xr-hyper tells from it that the labels have links
+    links = re.findall(rf"(?m)^\\providecommand\{hook}.*\n", aux)
+    return "".join(["\\relax\n", *(f"{line}{hook}{{}}\n" for line in links), *_LABEL.findall(aux)])

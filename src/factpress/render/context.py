@@ -51,7 +51,7 @@ def check_context(rendering: Rendering) -> None:
         if words := [(span, use) for span, use in values if printed.is_words(use.printed)]:
             inside = [argument for _, argument in _arguments(whole, styles, _is_in_formula)]
             _box(rendering, {id(use) for at, use in words if any(at.start in x for x in inside)})
-        for place in number_places(whole, styles):
+        for place in number_places(whole, *styles):
             for span, use in values:
                 if span.start < place.end and place.start < span.stop:
                     _check_number_place(rendering, use, span.start, place, whole)

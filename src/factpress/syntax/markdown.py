@@ -9,14 +9,13 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, cast
 
 from factpress.base.diagnostics import Diagnostic, locate
-from factpress.syntax.latex.scan import Found, Kind, Scanner, Token
+from factpress.syntax.latex.scan import COMMANDS, Found, Kind, Scanner, Token
 from factpress.syntax.latex.source import BLANK, Group, Row, Source, Tabular
 from factpress.syntax.latex.vocabulary import BREAK
 
-_KINDS: dict[str, Kind] = {"val": "val", "holds": "holds", "typed": "typed"}
 _MARK = re.compile(r"<!--\s*(?:/(val|holds|typed)|(val|holds|typed):(.*?))\s*-->", re.S)
 _HTML_CODE = re.compile(r"<(code|pre|script|style)\b.*?</\1>", re.S | re.I)
 # As in pandoc, the dollars of "$5 or $6" make no formula.
@@ -41,13 +40,6 @@ _UNPRINTED = re.compile(
 _LITERAL = str.maketrans("$&#", "¤/№")  # characters that LaTeX would not print, and their like
 
 
-class Mark(NamedTuple):
-    """What stands between a `val` mark and its end."""
-
-    start: int
-    end: int
-
-
 class Markdown(Source):
     """`code` has code and comments blanked. `mistakes` and `marks` come with the tokens."""
 
@@ -60,8 +52,8 @@ class Markdown(Source):
         return self._scanner.tokens(self.text)
 
     @property
-    def marks(self) -> dict[int, Mark]:
-        """By the offset at which each value's token starts."""
+    def marks(self) -> dict[int, tuple[int, int]]:
+        """The span between each `val` mark and its end, by the offset of the mark."""
         return self._scanner.marks if self.tokens else {}
 
     @property
@@ -149,7 +141,7 @@ class _Scanner(Scanner):
         super().__init__(source.replaced(code), source.names)
         self.source, self.paragraphs = source, source.blocks("inline")
         self.open_marks: list[re.Match[str]] = []
-        self.marks: dict[int, Mark] = {}
+        self.marks: dict[int, tuple[int, int]] = {}
         self.mistakes: list[Diagnostic] = []
 
     def specials(self) -> Iterator[tuple[Kind, int, int, str]]:
@@ -177,7 +169,7 @@ class _Scanner(Scanner):
 
     def our_command(self, name: str, start: int, end: int) -> Found | None:
         found = super().our_command(name, start, end)
-        if found and found[0] in _KINDS and isinstance(self.source, InPlace):
+        if found and found[0] in COMMANDS and isinstance(self.source, InPlace):
             line, columns = locate(self.text, start, found[1])
             hint = f"write {self.source.spelled(found[0], found[2], '...', start)}"
             message = f"\\{name} would stay as it is in a file that is built in place"
@@ -200,11 +192,11 @@ class _Scanner(Scanner):
         if mark[2] != "val":
             self.open_marks.append(mark)
         elif (last := _MARK.search(self.text, end)) and last[1] == "val":
-            self.marks[start], end = Mark(end, last.start()), last.end()
+            self.marks[start], end = (end, last.start()), last.end()
         else:
             self.refuse(mark, "this mark has no end", "end the value with <!-- /val -->")
         self.check_place(mark, end)
-        return _KINDS[mark[2]], end, argument
+        return cast(Kind, mark[2]), end, argument
 
     def check_place(self, mark: re.Match[str], end: int) -> None:
         """Report a mark that changes how Markdown reads the text around it."""
@@ -214,10 +206,8 @@ class _Scanner(Scanner):
         block, line = source.block_at(start, "html_block"), self.text[end:].partition("\n")[0]
         if block and _CONTAINERS.fullmatch(self.text, block.start, start) and line.strip():
             message = "a line that starts with a mark is read as HTML, apart from its paragraph"
-            hint = "let a word start the line" + (
-                "" if mark[2] == "val" else ", or give the mark a line of its own"
-            )
-            self.refuse(mark, message, hint, warning=True)
+            other = "" if mark[2] == "val" else ", or give the mark a line of its own"
+            self.refuse(mark, message, f"let a word start the line{other}", warning=True)
 
     def refuse(self, mark: re.Match[str], message: str, hint: str, warning: bool = False) -> None:
         line, columns = locate(self.text, *mark.span())

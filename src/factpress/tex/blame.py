@@ -9,7 +9,7 @@ from functools import partial
 from factpress.base.cache import Memo
 from factpress.base.diagnostics import Diagnostic
 from factpress.render.rendering import Rendering
-from factpress.tex.log import Log, explain_errors, undefined_command
+from factpress.tex.log import Log, explain, undefined_command
 from factpress.tex.passes import Compiled, TexError, compile_stage, is_typo
 from factpress.tex.prestart import PrestartedTeX
 from factpress.tex.stage import Stage, stage
@@ -30,7 +30,7 @@ def compile_or_retry_plain(
     splitting of frames. Those errors are remembered, so an allowed one costs no further run.
     """
     run = partial(compile_stage, workspace, prestarted=prestarted, meanwhile=meanwhile)
-    confirmed: Memo[Counter[str]] = Memo(workspace.project, workspace.home / "confirmed-errors")
+    confirmed: Memo[Counter[str]] = workspace.memo("confirmed-errors")
     has_old_files = bool(workspace.kept_auxiliary.load())
     # The staged files in which our marks caused errors. While they stay, so would the errors.
     spoiled: Memo[dict[str, str]] = workspace.memo("spoiled-by-marks")
@@ -40,9 +40,9 @@ def compile_or_retry_plain(
                 return Typeset(workspace, rendering, bare, compiled)
     spoiled.forget()
     try:
-        log = (compiled := run(decorated)).log
-        doubtful = Log([e for e in log.errors if not is_typo(e, workspace, decorated)])
-        if not doubtful.errors or doubtful.error_counts <= (confirmed.load() or Counter()):
+        compiled = run(decorated)
+        doubtful = [e.wording for e in compiled.log.errors if not is_typo(e, workspace, decorated)]
+        if not doubtful or Counter(doubtful) <= (confirmed.load() or Counter()):
             return Typeset(workspace, rendering, decorated, compiled)
     except TexError as error:
         if error.is_certain:
@@ -85,10 +85,11 @@ def tex_findings(typeset: Typeset) -> list[Diagnostic]:
     A value is the cause if the fault goes away when every value is replaced by a plain digit.
     """
     workspace, rendering, staged, compiled = typeset
-    log, found = compiled.log, explain_errors(compiled.log, workspace, staged)
-    for place, error in enumerate(log.errors):
+    log, found = compiled.log, []
+    for error in log.errors:
+        found.append(replace(explain(error, workspace, staged), code="tex-error"))
         if entry := compiled.lists.entry_at(error.file, error.line):
-            found[place] = replace(found[place], file=entry.file, line=entry.line)
+            found[-1] = replace(found[-1], file=entry.file, line=entry.line)
     values = [piece.text for piece in rendering.pieces if piece.kind == "value"]
     glyphs = _missing_glyphs(log)
     are_typos = all(
@@ -99,24 +100,22 @@ def tex_findings(typeset: Typeset) -> list[Diagnostic]:
         return found
     # Remembered, so that a prose edit in a document with an allowed error needs no twin.
     stamp = [values, [error.message for error in found], sorted(glyphs.items())]
-    memo: Memo[Log] = Memo(workspace.project, workspace.home / "log-without-values", stamp)
+    memo: Memo[Log] = workspace.memo("log-without-values", stamp)
     without = memo.load_or_make(partial(_without_values, typeset))
     caused = log.error_counts - without.error_counts
-    lines: dict[tuple[str | None, int | None], list[str]] = {}
-    for use in rendering.uses:
-        if use.kind == "val":
-            lines.setdefault((use.file, use.line), []).append(use.expression)
+    keys = [_values_on_line(rendering, error) for error in found]
     # Of errors with one wording, those on a value's line are blamed first.
-    for place in sorted(
-        range(len(found)), key=lambda n: (found[n].file, found[n].line) not in lines
-    ):
-        if (counts := Log([log.errors[place]]).error_counts) <= caused:
-            caused -= counts
-            keys = dict.fromkeys(lines.get((found[place].file, found[place].line), []))
-            message = f"{found[place].message}\na printed value causes this: {' or '.join(keys)}"
-            message = message.removesuffix(": ")
-            found[place] = replace(found[place], message=message, code="")
+    for place in sorted(range(len(found)), key=lambda place: not keys[place]):
+        if caused[wording := log.errors[place].wording]:
+            caused[wording] -= 1
+            message = f"{found[place].message}\na printed value causes this: {keys[place]}"
+            found[place] = replace(found[place], message=message.removesuffix(": "), code="")
     return [*found, *_lost_from_values(rendering, glyphs - _missing_glyphs(without))]
+
+
+def _values_on_line(rendering: Rendering, error: Diagnostic) -> str:
+    uses = (use for use in rendering.uses if (use.file, use.line) == (error.file, error.line))
+    return " or ".join(dict.fromkeys(use.expression for use in uses if use.kind == "val"))
 
 
 def _without_values(typeset: Typeset) -> Log:

@@ -1,23 +1,19 @@
-"""Read TeX's log, and place what it says in the author's files."""
-
-from __future__ import annotations
+"""Read TeX's log and .aux files, and place what the log says in the author's files."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import NamedTuple
 
 from factpress.base.diagnostics import Diagnostic
+from factpress.base.files import decode_output, text_or_empty
 from factpress.tex.engines import how_to_install
+from factpress.tex.output import RULER
+from factpress.tex.stage import Stage
 from factpress.tex.workspace import LONGEST_LOG_LINE, Workspace
-
-if TYPE_CHECKING:
-    from factpress.tex.stage import Stage
-
-# A comment for the end of TeX's first line. Its echo in the log shows where lines are wrapped.
-RULER = "%" + "-" * 300
 
 _ERROR = re.compile(r"(?:(?P<file>[^\s:()][^:]*\.\w+):(?P<line>\d+):|!) ?(?P<message>.+)")
 _CONTEXT = re.compile(r"l\.\d+ |<\*> ")  # where TeX was reading; every true error shows it
@@ -25,17 +21,19 @@ _GAVE_UP = re.compile(
     r"(?:! |.*:\d+: )? *(?:Emergency stop|==> Fatal error occurred|TeX capacity exceeded)"
     r"|\(That makes 100 errors"
 )
+_ENDS_ERROR = re.compile(f"{_CONTEXT.pattern}|{_GAVE_UP.pattern}")
 _MARK = re.compile(r"factpress-mark: ([\w.]+) (\d+)")  # a parser such as pgfmath's may garble one
 _COMMAND = re.compile(r"runsystem\((.*)\)\.\.\.|\(epstopdf\) +Command: <(.*)>")
 _FONT_FILE = re.compile(r"^ -> (.+\.(?:otf|tt[fc]))$|<(\.[^<>]+\.(?:otf|tt[fc]))>", re.I)
 _EMBEDDED = re.compile(r"LaTeX \w+: Writing (?:or overwriting )?file `(?:\./)?(.+)'")
 _UNICODE_HINT = 'write it as a command, use \\DeclareUnicodeCharacter, or set `engine = "xelatex"`'
+_PATH_HINT = "paths are relative to the main file; a @figure goes by its function's name"
 _LONGEST_ERROR = 80  # lines
 _MOST_BEFORE_FATAL = 3  # errors shown beside the one that stopped TeX
 _WARNING = re.compile(r"(?:LaTeX|Package \w+|Class \w+) Warning: |Overfull \\|Missing character: ")
 _LINE = re.compile(r"(?:on input line|at lines?) (\d+)")
 _MISSING_GLYPH = re.compile(r"Missing character: There is no (.+) in font \[?([^]:!\n]+)")
-_MISSING_FILE = re.compile(r"File `([^']+)' not found|I can't find file `([^']+)'")
+_MISSING_FILE = re.compile(r"(?:File(?= `[^']+' not found)|I can't find file) `([^']+)'")
 # A line that starts like this is never the rest of a wrapped one.
 _FRESH_LINE = re.compile(
     rb"factpress-[a-z]+(: |$)|Document Class: |! |l\.\d+ |\.\.?/\S+:\d+: |"
@@ -43,12 +41,16 @@ _FRESH_LINE = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Message:
+class Message(NamedTuple):
     text: str
     file: str  # as TeX names it
     line: int | None
     context: str = ""  # what TeX had just read
+
+    @property
+    def wording(self) -> str:
+        """For comparing two runs, whose files and lines may differ."""
+        return re.sub(r"(?<=line )\d+", "", self.text)
 
 
 @dataclass
@@ -73,13 +75,17 @@ class Log:
 
     @property
     def error_counts(self) -> Counter[str]:
-        """For comparing two runs, whose files and lines may differ."""
-        return Counter(re.sub(r"(?<=line )\d+", "", error.text) for error in self.errors)
+        return Counter(error.wording for error in self.errors)
+
+
+def whole_aux(folder: Path, name: str) -> str:
+    """The text of an .aux file, with those that it includes in their places."""
+    text = text_or_empty(folder / name)
+    return re.sub(r"(?m)^\\@input\{(.*)\}", lambda included: whole_aux(folder, included[1]), text)
 
 
 def parse_log(content: bytes) -> Log:
-    # TeX prints characters in the font's encoding, so not every line is UTF-8.
-    lines = [line.decode("utf-8", "backslashreplace") for line in _unwrapped(content)]
+    lines = list(map(decode_output, _unwrapped(content)))  # TeX prints in each font's encoding
     log, files = Log(), [""]
     for place, line in enumerate(lines):
         kind, _, rest = line.partition(": ")
@@ -109,10 +115,10 @@ def parse_log(content: bytes) -> Log:
             text = _with_continuation(lines, place)
             found = _LINE.search(text)
             log.warnings.append(Message(text, files[-1], int(found[1]) if found else None))
-        elif (error := _ERROR.match(line)) and _is_error(lines, place):
+        elif error := _error_at(lines, place, files[-1]):
             is_echo = log.errors and _GAVE_UP.match(line) and "capacity" not in line
             if not is_echo:
-                log.errors.append(_error(error, lines, place, files[-1]))
+                log.errors.append(error)
     log.gave_up = any(map(_GAVE_UP.match, lines[-_LONGEST_ERROR:]))
     return log
 
@@ -131,18 +137,6 @@ def _unwrapped(content: bytes) -> list[bytes]:
     return lines
 
 
-def _is_error(lines: list[str], place: int) -> bool:
-    """A document's own text can look like an error, but TeX does not follow that with a context."""
-    if _CONTEXT.match(lines[place]):
-        return False
-    for line in lines[place + 1 : place + _LONGEST_ERROR]:
-        if _CONTEXT.match(line) or _GAVE_UP.match(line):
-            return True
-        if _ERROR.match(line):
-            break
-    return False
-
-
 def _with_continuation(lines: list[str], place: int) -> str:
     parts = [lines[place]]
     for line in lines[place + 1 : place + 10]:
@@ -152,10 +146,16 @@ def _with_continuation(lines: list[str], place: int) -> str:
     return " ".join(part.strip() for part in parts).strip()
 
 
-def _error(error: re.Match[str], lines: list[str], place: int, open_file: str) -> Message:
+def _error_at(lines: list[str], place: int, open_file: str) -> Message | None:
+    """A document's own text can look like an error, but TeX does not follow that with a context."""
+    if not (error := _ERROR.match(lines[place])) or _CONTEXT.match(lines[place]):
+        return None
     following = lines[place + 1 : place + _LONGEST_ERROR]
+    ending = next((x for x in following if _ENDS_ERROR.match(x) or _ERROR.match(x)), "")
+    if not _ENDS_ERROR.match(ending):
+        return None
     text = _with_continuation(lines, place)[error.start("message") :]
-    number = next(filter(None, (re.match(r"l\.(\d+)", line) for line in following)), None)
+    number = re.search(r"^l\.(\d+)", "\n".join(following), re.M)
     line = error["line"] or (number and number[1])
     # TeX shows what it was reading, innermost first. A bare label such as <argument> is skipped.
     context = next((line for line in following if re.match(r"(?!<[^>]*> *$)\S", line)), "")
@@ -176,16 +176,11 @@ def place_message(
     return workspace.document.main, None
 
 
-def explain_errors(log: Log, workspace: Workspace, stage: Stage) -> list[Diagnostic]:
-    """Each error that TeX ran past, in the log's order, at the author's line."""
-    return [replace(_explain(error, workspace, stage), code="tex-error") for error in log.errors]
-
-
 def explain_stop(log: Log, workspace: Workspace, stage: Stage) -> list[Diagnostic]:
     """Why there is no PDF: the last error, and the first ones, which may have led to it."""
     nothing = Message(f"{workspace.engine.program} made no pages", "", None)
     errors = [*log.errors[:_MOST_BEFORE_FATAL], *log.errors[-1:]] or [nothing]
-    return list(dict.fromkeys(_explain(error, workspace, stage) for error in errors))
+    return list(dict.fromkeys(explain(error, workspace, stage) for error in errors))
 
 
 def undefined_command(error: Message) -> str:
@@ -195,7 +190,8 @@ def undefined_command(error: Message) -> str:
     return next(reversed(re.findall(r"\\[A-Za-z@]+|\\.", error.context)), "")
 
 
-def _explain(error: Message, workspace: Workspace, stage: Stage) -> Diagnostic:
+def explain(error: Message, workspace: Workspace, stage: Stage) -> Diagnostic:
+    """An error at the author's line, with a hint."""
     text, hint, near = error.text.removeprefix("LaTeX Error: ").rstrip("."), "", ""
     if text == "Undefined control sequence":
         near = undefined_command(error)
@@ -203,7 +199,9 @@ def _explain(error: Message, workspace: Workspace, stage: Stage) -> Diagnostic:
         if near == r"\BLOCK":
             hint = "only a template has blocks: rename the file to end in .tex.j2"
     elif missing := _MISSING_FILE.search(text):
-        near, hint = _missing_file(missing[1] or missing[2])
+        near, hint = missing[1].rpartition(".")[0] or missing[1], _PATH_HINT
+        if missing[1].endswith((".sty", ".cls")):
+            near, hint = near.removeprefix("beamertheme"), how_to_install(missing[1])
     elif character := re.match(r"Unicode character (\S+)", text):
         near, hint = character[1], _UNICODE_HINT
     elif clash := re.match(r"(?:Package factpress Error:|Command) \\(\w+) (?:is )?already", text):
@@ -226,13 +224,3 @@ def _explain(error: Message, workspace: Workspace, stage: Stage) -> Diagnostic:
         text += f"\nin {error.file.rpartition('/')[2]}, line {error.line}"
     log_file = workspace.project.relative(workspace.home / "output" / f"{stage.job}.log")
     return Diagnostic(file, line, text, hint or f"TeX's log is {log_file}", subject=near)
-
-
-def _missing_file(name: str) -> tuple[str, str]:
-    stem, _, ending = name.rpartition(".")
-    if ending in ("sty", "cls"):
-        return stem.removeprefix("beamertheme"), how_to_install(name)
-    return (
-        stem or name,
-        "paths are relative to the main file; a @figure goes by its function's name",
-    )

@@ -12,13 +12,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from factpress.base.files import read_text
-from factpress.tex.log import RULER
 from factpress.tex.mirror import Mirror
 from factpress.tex.reads import REPORT_SEARCHES, asked_for
 from factpress.tex.workspace import HARMLESS_PROGRAMS, Running, Workspace
 
 if TYPE_CHECKING:
     from factpress.tex.stage import Stage
+
+# A comment for the end of TeX's first line. Its echo in the log shows where lines are wrapped.
+RULER = "%" + "-" * 300
 
 _NEVER_READ_BACK = ".log .pdf .fls .blg .ilg .gz .vrb .synctex .json .xdv .stderr".split()
 # Left in the author's folder by another tool, these would be read in place of ours.

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import cache, cached_property, partial
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 from factpress.pdf.reading import Box, Glyph, PageText, around, page_texts, read_pages
@@ -120,13 +120,9 @@ class PageMap:
 def with_points(text: str, spans: Iterable[tuple[Span, str]]) -> str:
     """LaTeX with a point on each side of these named spans, which may be nested."""
     spans = [(span, name) for span, name in spans if span[0] < span[1]]
-    edges = [(start, 1, rf"\leavevmode\factpresspoint{{open.{n}}}") for (start, _), n in spans]
-    edges += [(end, 0, rf"\factpresspoint{{close.{name}}}") for (_, end), name in spans]
-    parts, position = [], 0
-    for offset, _, point in sorted(edges):
-        parts += [text[position:offset], point]
-        position = offset
-    return "".join(parts) + text[position:]
+    closing = [(end, end, rf"\factpresspoint{{close.{name}}}") for (_, end), name in spans]
+    opening = [(at, at, rf"\leavevmode\factpresspoint{{open.{name}}}") for (at, _), name in spans]
+    return Source(text).replaced(closing + opening)  # where two spans touch, one closes first
 
 
 def row_spans(source: Source) -> list[Span]:
@@ -140,7 +136,7 @@ def _value_with_points(piece: Piece, uses: Sequence[Use]) -> Piece:
     if piece.kind != "value" or piece.use is None or (use := uses[piece.use]).raw:
         return piece
     text, name = piece.text, str(piece.use)
-    whole = row_spans(Source.of(text)) if _NOT_ONE_BOX.search(text) else [(0, len(text))]
+    whole = row_spans(Source(text)) if _NOT_ONE_BOX.search(text) else [(0, len(text))]
     spans = [(span, name) for span in whole]
     cells = latex.cell_spans(use.printed) if isinstance(use.printed, Grid) else {}
     for number, key in enumerate(use.cells):
@@ -234,16 +230,14 @@ def _search(
 
 def _as_printed(rendering: Rendering) -> tuple[str, dict[int, Span]]:
     """The source with values as they print, and the span of each use in it."""
-    pieces, uses = rendering.pieces, rendering.uses
-    texts = [
-        uses[p.use or 0].text if p.kind == "value" else p.text if p.kind == "text" else ""
-        for p in pieces
-    ]
-    spans: dict[int, Span] = {}
-    for piece, text, end in zip(pieces, texts, accumulate(map(len, texts)), strict=True):
-        if piece.use is not None:
-            spans[piece.use] = (spans.get(piece.use, (end - len(text),))[0], end)
-    return "".join(texts), spans
+    source, spans = "", dict[int, Span]()
+    for piece in rendering.pieces:
+        start = len(source)
+        if piece.kind in ("text", "value"):
+            source += piece.text if piece.use is None else rendering.uses[piece.use].text
+        if piece.use is not None:  # a claim has two pieces, which open and close it
+            spans[piece.use] = (spans[piece.use][0] if piece.use in spans else start, len(source))
+    return source, spans
 
 
 def _phrases(source: str, start: int, end: int) -> list[tuple[str, str, str]]:

@@ -57,7 +57,7 @@ def _unprinted(built: BuiltDocument, is_free: Callable[[str], bool]) -> set[int]
     printed, hidden = cache(lambda: "".join(pdf_text(built.pdf).casefold().split())), set()
     for place, use in enumerate(built.rendering.uses):
         if not (built.pages[place] or use.raw or all(map(is_free, use.reads))):
-            numbers = number_places(built.rendering.files.source(use.file), [])
+            numbers = number_places(built.rendering.files.source(use.file))
             is_read = any(one.start <= use.offset < one.end for one in numbers)
             if not is_read and "".join(use.text.casefold().split()) not in printed():
                 hidden.add(place)

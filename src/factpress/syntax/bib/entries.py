@@ -78,9 +78,8 @@ def parse(file: str, text: str, dialect: Dialect) -> list[Entry]:
     for block, following in zip(blocks, [*blocks[1:], None], strict=False):
         entry = Entry(file, block.start_line + 1, _restored(block.raw), "", "", {})
         if isinstance(block, model.String):
-            entries.append(
-                entry._replace(type="string", fields={block.key: _restored(block.value)})
-            )
+            fields = {block.key: _restored(block.value)}
+            entries.append(entry._replace(type="string", fields=fields))
         elif isinstance(block, model.Preamble):
             entries.append(entry._replace(type="preamble", fields={"": _restored(block.value)}))
         elif isinstance(block, model.Entry):
@@ -154,10 +153,8 @@ def _with_fields(entry: Entry, block: Any, dialect: Dialect) -> Entry:
             lack = "a comma is missing after" if readable else "no value can be read in"
             problem = f"{lack} the field '{name}'"
             break
-    kind = block.entry_type.lstrip("_")
-    return entry._replace(
-        type=kind, key=key, fields=fields, problem=problem, loses_text=bool(problem)
-    )
+    read = entry._replace(type=block.entry_type.lstrip("_"), key=key, fields=fields)
+    return read._replace(problem=problem, loses_text=bool(problem))
 
 
 def select(entries: list[Entry], keys: Collection[str], dialect: Dialect) -> list[Entry]:

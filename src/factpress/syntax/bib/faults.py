@@ -6,26 +6,23 @@ from dataclasses import replace
 
 from factpress.base.diagnostics import Diagnostic
 from factpress.syntax.bib.entries import BIBER, BIBTEX, Dialect, Entry
+from factpress.syntax.latex.vocabulary import by_name
 
-# Either of two names will do: BibTeX's, or biblatex's.
+# The fields that each type of entry needs. Either of two names will do: BibTeX's, or biblatex's.
 _WORK = ["author|editor", "title", "year|date"]
-_REQUIRED = {
-    "article": [*_WORK, "journal|journaltitle"],
-    "book": [*_WORK, "publisher"],
-    "inbook": [*_WORK, "publisher"],
-    "incollection": [*_WORK, "booktitle"],
-    "inproceedings": [*_WORK, "booktitle"],
-    "conference": [*_WORK, "booktitle"],
-    "mastersthesis": [*_WORK, "school|institution"],
-    "phdthesis": [*_WORK, "school|institution"],
-    "thesis": [*_WORK, "school|institution"],
-    "techreport": [*_WORK, "institution"],
-    "report": [*_WORK, "institution"],
-    "proceedings": ["title", "year|date"],
-    "unpublished": ["author", "title"],
-    "manual": ["title"],
-    "online": ["title", "url|doi|eprint"],
-}
+_REQUIRED = by_name(
+    {
+        (*_WORK, "journal|journaltitle"): "article",
+        (*_WORK, "publisher"): "book inbook",
+        (*_WORK, "booktitle"): "incollection inproceedings conference",
+        (*_WORK, "school|institution"): "mastersthesis phdthesis thesis",
+        (*_WORK, "institution"): "techreport report",
+        ("title", "year|date"): "proceedings",
+        ("author", "title"): "unpublished",
+        ("title",): "manual",
+        ("title", "url|doi|eprint"): "online",
+    }
+)
 _PROSE = (
     *("author", "editor", "title", "subtitle", "booktitle", "journal", "journaltitle", "series"),
     *("publisher", "institution", "organization", "school", "address", "note", "howpublished"),
@@ -35,22 +32,18 @@ _NO_BREAK = "it is indented with no-break spaces, as text from a web page is: re
 _EFFECT = {"%": "hides the rest of its line", "&": "TeX cannot print", "#": "TeX cannot print"}
 
 
-def entry_faults(cited: list[Entry], dialect: Dialect) -> list[Diagnostic]:
+def entry_faults(cited: list[Entry], dialect: Dialect) -> Iterator[Diagnostic]:
     """Repeated keys and missing fields. It is an error only if the printed list may be wrong."""
-    found = []
     first: dict[str, Entry] = {}
     for entry in (entry for entry in cited if entry.key):
         if (twin := first.setdefault(dialect.fold(entry.key), entry)) is not entry:
             hint = f"the one at {twin.file}:{twin.line} is used"
             is_harmless = dialect == BIBER or twin.fields == entry.fields
-            found.append(
-                fault(entry, "duplicate", f"duplicate key '{entry.key}'", hint, is_harmless)
-            )
+            yield fault(entry, "duplicate", f"duplicate key '{entry.key}'", hint, is_harmless)
         elif not entry.problem and (missing := _missing_fields(entry)):
             message = f"the @{entry.type} '{entry.key}' has no {' and no '.join(missing)}"
             hint = _NO_BREAK if "\xa0" in "".join(entry.fields) else ""
-            found.append(fault(entry, "incomplete", message, hint, warning=True))
-    return found
+            yield fault(entry, "incomplete", message, hint, warning=True)
 
 
 def malformed(entry: Entry, dialect: Dialect, said: str = "", line: int = 0) -> Diagnostic:
@@ -58,9 +51,8 @@ def malformed(entry: Entry, dialect: Dialect, said: str = "", line: int = 0) -> 
     message = f"malformed entry '{entry.key}': {entry.problem or said}"
     hint = _NO_BREAK if "\xa0" in entry.text else "the rest of the entry is not read"
     is_harmless = dialect == BIBTEX and entry.problem and entry.fields and not entry.loses_text
-    return replace(
-        fault(entry, "malformed", message, hint, bool(is_harmless)), line=line or entry.line
-    )
+    found = fault(entry, "malformed", message, hint, bool(is_harmless))
+    return replace(found, line=line or entry.line)
 
 
 def unescaped(cited: list[Entry], printed: str) -> Iterator[Diagnostic]:
@@ -93,7 +85,7 @@ def _missing_fields(entry: Entry) -> list[str]:
     present = {name for name, value in entry.fields.items() if value.strip('{}" ')}
     if present & {"crossref", "xdata"}:
         return []
-    required = (names.split("|") for names in _REQUIRED.get(entry.type, []))
+    required = (names.split("|") for names in _REQUIRED.get(entry.type, ()))
     return [names[0] for names in required if present.isdisjoint(names)]
 
 

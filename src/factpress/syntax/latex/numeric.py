@@ -3,26 +3,25 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from factpress.syntax.latex.source import Group, Row, Source
-from factpress.syntax.latex.vocabulary import DRAWINGS
+from factpress.syntax.latex.vocabulary import DRAWINGS, by_name
 
 _ColumnTypes = dict[str, tuple[int, str]]  # each \newcolumntype: its number of arguments, its body
 
 # Which arguments of a command hold numbers, counting those in braces from 1.
-_READERS = {
-    name: places
-    for places, names in {
+_READERS = by_name(
+    {
         (1,): """num SI qty ang tablenum numlist SIlist qtylist numproduct qtyproduct complexnum
             numprint np fpeval inteval dimeval pgfmathparse pgfmathprintnumber pgfmathprint
             pgfmathprintnumberto numberstringnum ordinalnum hspace vspace scalebox rotatebox pie""",
         (1, 2): "numrange SIrange qtyrange rule resizebox ifnumless ifnumgreater ifnumequal",
         (2,): """pgfmathsetmacro pgfmathtruncatemacro pgfmathsetlength pgfmathsetcounter
             setcounter addtocounter setlength addtolength FPeval FPset FPround""",
-    }.items()
-    for name in names.split()
-}
+    }
+)
 _NAME = re.compile(r"\\([A-Za-z@]+)\*?|\\.")
 _BARE_ARGUMENT = re.compile(r"\s*\\[A-Za-z@]+")
 # In the next patterns, the group is what TeX reads as numbers. It may hold a printed 1{,}284.
@@ -40,6 +39,7 @@ _DRAWING = re.compile(
 _LIST = re.compile(
     r"(?:\bcoordinates|\btable\s*(?:\[[^]]*\])?|\b[xyz]tick\s*=|\\addplot3?\+?\s*(?:\[[^]]*\])?)\s*\{"
 )
+_UNLABELLED = re.compile(r"\[[^]]*\]|([^[]+)")  # a label follows its point in brackets
 _REPEAT = re.compile(r"\*\s*(?:(\d)|\{(\d+)\})\s*([A-Za-z])?")  # as in *3S
 _SPANNING = re.compile(r"\\multicolumn\b")
 
@@ -51,7 +51,8 @@ class NumberPlace(NamedTuple):
     depth: int | None = None  # for a table's cell: text in deeper braces is not read as a number
 
 
-def number_places(source: Source, styles: Sequence[Source] = ()) -> list[NumberPlace]:
+@lru_cache(maxsize=8)
+def number_places(source: Source, *styles: Source) -> list[NumberPlace]:
     """Where TeX reads numbers in `source`, through the macros of it and its `styles` too."""
     readers = {name: set(places) for name, places in _READERS.items()}
     sources = [source, *styles]
@@ -107,19 +108,12 @@ def _read_directly(
         for match in _DRAWING.finditer(code, *drawing):
             yield NumberPlace(*match.span(match.lastindex or 0), "a drawing")
         for match in _LIST.finditer(code, *drawing):
-            if data := source.group_at(match.end() - 1):
-                yield from _plotted(data, is_table="table" in match[0])
-
-
-def _plotted(group: Group, is_table: bool) -> Iterator[NumberPlace]:
-    """A plot's data, without the labels that follow its points in brackets."""
-    code = group.source.code
-    if is_table:  # it may hold labels, so it is treated as a table's cell is
-        yield NumberPlace(group.start, group.end, "a plot", group.source.depth_at(group.start))
-        return
-    for match in re.compile(r"\[[^]]*\]|([^[]+)").finditer(code, group.start, group.end):
-        if match[1]:
-            yield NumberPlace(*match.span(), "a plot")
+            data = source.group_at(match.end() - 1)
+            if data and "table" in match[0]:  # it may hold labels, so it is treated as a cell is
+                yield NumberPlace(data.start, data.end, "a plot", source.depth_at(data.start))
+            elif data:
+                parts = _UNLABELLED.finditer(code, data.start, data.end)
+                yield from (NumberPlace(*part.span(), "a plot") for part in parts if part[1])
 
 
 def _cells(source: Source, sources: Sequence[Source]) -> Iterator[NumberPlace]:
@@ -149,10 +143,10 @@ def _cells_of(row: Row, columns: list[str], types: _ColumnTypes) -> Iterator[Num
 def _columns(spec: str, types: _ColumnTypes) -> list[str]:
     """For each column of a table's preamble, its name if it parses numbers, or else nothing."""
     if colspec := re.search(r"colspec\s*=\s*", spec):  # tabularray's
-        found = Source.of(spec).group_at(colspec.end())
+        found = Source(spec).group_at(colspec.end())
         spec = found.text if found else spec[colspec.end() :].partition(",")[0]
     spec = _REPEAT.sub(lambda m: f"*{{{m[1] or m[2]}}}" + (f"{{{m[3]}}}" if m[3] else ""), spec)
-    source, columns, position = Source.of("".join(spec.split())), list[str](), 0
+    source, columns, position = Source("".join(spec.split())), list[str](), 0
     while position < len(source.text):
         letter, position = source.text[position], position + 1
         groups = []
@@ -167,9 +161,8 @@ def _columns(spec: str, types: _ColumnTypes) -> list[str]:
         elif letter == "*" and len(groups) > 1 and groups[0].strip().isdigit():
             columns += _columns(groups[1], types) * min(int(groups[0]), 100)
         elif letter == "S" or (letter in "QX" and re.search(r"\bsi\b", "".join(groups))):
-            columns.append(
-                "" if re.search(r"parse-numbers\s*=\s*false", "".join(groups)) else "an S column"
-            )
+            is_off = re.search(r"parse-numbers\s*=\s*false", "".join(groups))
+            columns.append("" if is_off else "an S column")
         elif letter in "Nn" or (letter == "D" and "," in "".join(groups[:2])):
             columns.append(f"this {letter} column")
         elif letter.isalpha():

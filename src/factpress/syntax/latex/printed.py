@@ -184,10 +184,14 @@ class PageWalker:
             return closing.end() if closing else limit
         if name == "foreach":
             return self.read_loop(end, limit)
-        # The names of paths have other uses too: \fill is also a length.
+        if name == "tikz":
+            start = self.arguments("", end, limit, PROSE)
+            if drawing := self.source.next_group(start, limit):
+                return self.read_code(drawing.start, drawing.end) + 1
+        # TikZ outside a picture, as in a macro. A path's name may be a length's too, like \fill.
         is_path = name in vocabulary.PATHS and _PATH_START.match(self.text, end)
         if is_path or name in ("tikz", "node"):
-            return self.read_statement(name, start, end, limit)
+            return self.read_code(start, limit, one_statement=True)
         bare = vocabulary.operands(name).match(self.text, end, min(limit, end + 200))
         # In a formula, only a length is an operand: `\alpha = 3` is printed.
         if bare and bare[0] and (mode != FORMULA or re.fullmatch(r"[^=]*[a-z]", bare[0])):
@@ -205,10 +209,9 @@ class PageWalker:
         return self.unknown_arguments(end, limit)
 
     def signature(self, name: str) -> str | None:
-        known = self.macros.get(name)
-        if known is None or name not in vocabulary.OFTEN_REDEFINED:
-            known = vocabulary.SIGNATURES.get(name, known)
-        return vocabulary.signature(name) if known is None else known
+        is_fixed = name in vocabulary.SIGNATURES and name not in vocabulary.OFTEN_REDEFINED
+        is_own = name in self.macros and not is_fixed
+        return self.macros[name] if is_own else vocabulary.signature(name)
 
     def arguments(self, signature: str, position: int, limit: int, mode: Mode) -> int:
         shows_option, letters = signature.startswith("o"), signature.lstrip("o")
@@ -319,14 +322,6 @@ class PageWalker:
         """Whether an argument of unknown use reads like text, and not like code or coordinates."""
         content = self.content(argument)
         return bool(_WORDY.search(content)) and not _CODE_LIKE.search(content)
-
-    def read_statement(self, name: str, start: int, end: int, limit: int) -> int:
-        """A piece of TikZ met outside a picture: inline, or in the body of a macro."""
-        if name == "tikz":
-            start = self.arguments("", end, limit, PROSE)
-            if group := self.source.next_group(start, limit):
-                return self.read_code(group.start, group.end) + 1
-        return self.read_code(start, limit, one_statement=True)
 
     def read_code(
         self, position: int, limit: int, *, preamble: bool = False, one_statement: bool = False

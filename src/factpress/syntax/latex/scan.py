@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 from factpress.syntax.latex.vocabulary import DEFINERS
 
@@ -30,6 +30,7 @@ class Token(NamedTuple):
     argument: str = ""
 
 
+Names = Mapping[str, str]  # what a project calls each of our commands
 COMMANDS = {"val": "val", "holds": "holds", "typed": "typed"}
 
 _OPEN = re.compile(r"[ \t]*(?:%[^\n]*)?\n?[ \t]*\{")
@@ -79,13 +80,11 @@ Found = tuple[Kind, int, str]  # kind, end, argument
 
 
 class Scanner:
-    """`commands` maps ours to the names in use."""
-
     symbols = re.compile(r"\\(?:[A-Za-z]+|.)|[%{}]", re.S)
 
-    def __init__(self, text: str, commands: Mapping[str, str]) -> None:
+    def __init__(self, text: str, names: Names) -> None:
         self.text = text
-        self.ours = {name: command for command, name in commands.items()} | {"BLOCK": "block"}
+        self.ours = {name: kind for kind, name in {**names, "block": "BLOCK"}.items()}
         self.verbatim = _VERBATIM | verbatim_environments(text)
         self.depth = 0
         self.open_texts: list[int] = []  # the brace depth of each unfinished holds or typed
@@ -158,21 +157,21 @@ class Scanner:
         return None
 
     def our_command(self, name: str, start: int, end: int) -> Found | None:
-        text, command = self.text, self.ours[name]
+        text, kind = self.text, cast(Kind, self.ours[name])
         if _DEFINER.search(text, max(0, start - 40), start):
             return "redefined", end, name
         if not (opening := _OPEN.match(text, end)):
             return None  # such as TikZ's `\foreach \val in ...`
-        parts = _TEX_PART if command == "typed" else _EXPRESSION_PART
+        parts = _TEX_PART if kind == "typed" else _EXPRESSION_PART
         after = group_end(text, opening.end(), parts) if self.unclosed < 10 else None
         if after is None:
             self.unclosed += 1
             return "malformed", end, name
         argument = text[opening.end() : after - 1]
-        if command in ("val", "block"):
-            return "val" if command == "val" else "block", after, argument
+        if kind in ("val", "block"):
+            return kind, after, argument
         if not (second := _OPEN.match(text, after)):
             return "malformed", after, name
         self.open_texts.append(self.depth)
         self.depth += 1
-        return "holds" if command == "holds" else "typed", second.end(), argument
+        return kind, second.end(), argument

@@ -6,14 +6,14 @@ import re
 import sys
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from itertools import accumulate
 from typing import Any, NamedTuple, Self, cast
 
 from factpress.base.diagnostics import Diagnostic
 from factpress.syntax.latex import vocabulary
-from factpress.syntax.latex.scan import COMMANDS, Scanner, Token
+from factpress.syntax.latex.scan import COMMANDS, Names, Scanner, Token
 
 BLANK = "\0"  # replaces each character of a comment or of verbatim, so that offsets stay the same
 STYLE_ENDINGS = (".sty", ".cls")
@@ -159,30 +159,26 @@ class Include(NamedTuple):
 
 
 class Source:
-    """Parsed LaTeX. Make one with `Source.of`; each part is computed when it is first used."""
+    """Parsed LaTeX. Each part is computed when it is first used, and then kept.
 
-    def __init__(self, text: str, file: str, names: Mapping[str, str], code: str | None) -> None:
+    Args:
+        text: The LaTeX.
+        file: The file that it came from, if any.
+        names: What the project calls each of our commands: `Project.commands`.
+        code: The text with parts blanked, from a caller that knows which parts to ignore.
+    """
+
+    def __init__(self, text: str, file: str = "", names: Names = COMMANDS, code: str | None = None):
         self.text, self.file, self.names = text, file, names
+        self._commands: dict[tuple[str, int], list[Command]] = {}
         if code is not None:
             self.code = code
 
     @classmethod
     def of(
-        cls,
-        text: str,
-        file: str = "",
-        names: Mapping[str, str] = COMMANDS,
-        *,
-        code: str | None = None,
+        cls, text: str, file: str = "", names: Names = COMMANDS, code: str | None = None
     ) -> Self:
-        """The parsed form of `text`. The same content gives the same object, so it is parsed once.
-
-        Args:
-            text: The LaTeX.
-            file: The file that it came from, if any.
-            names: What the project calls each of our commands: `Project.commands`.
-            code: The text with parts blanked, from a caller that knows which parts to ignore.
-        """
+        """Like the constructor, but the same content gives the same object, parsed once."""
         cached: Any = _cached if code is None else _cached_whole
         return cast(Self, cached(cls, text, file, tuple(names.items()), code))
 
@@ -260,18 +256,19 @@ class Source:
         return Group(self, position + 1, end)
 
     def commands(self, *names: str, arguments: int = 1) -> Iterator[Command]:
-        """Each use of the named commands outside comments and verbatim, in order.
+        """Each use that has so many `arguments` in braces, outside comments and verbatim.
 
-        Args:
-            names: Without the backslash. Each may be a regular expression.
-            arguments: How many arguments in braces to read. A use with fewer is left out.
+        The names have no backslash, and each may be a regular expression.
         """
         pattern = rf"\\\\|\\({'|'.join(names)})(?![A-Za-z@])\*?"
-        for match in re.finditer(pattern, self.code):
-            if match[1]:
+        if (pattern, arguments) not in self._commands:
+            uses = []
+            for match in filter(lambda match: match[1], re.finditer(pattern, self.code)):
                 end, options, found = self._read_arguments(match.end(), arguments)
                 if len(found) == arguments:
-                    yield Command(self, match[1], match.start(), end, options, found)
+                    uses.append(Command(self, match[1], match.start(), end, options, found))
+            self._commands[pattern, arguments] = uses
+        return iter(self._commands[pattern, arguments])
 
     def skip_gap(self, position: int) -> int:
         """The position after the spaces and comments that TeX skips before an argument."""

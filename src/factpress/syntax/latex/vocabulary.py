@@ -9,7 +9,9 @@ hidden, unless the signature starts with `o`.
 import re
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, TypeVar
+
+T = TypeVar("T")
 
 # Families of commands and environments. Each is a regular expression for their names.
 DEFINERS = (
@@ -44,11 +46,12 @@ THIN_SPACE = "\u2009"
 SYMBOL = "α"  # any letter or function in a formula
 
 
-def _table(groups: Mapping[str, str]) -> dict[str, str]:
+def by_name(groups: Mapping[T, str]) -> dict[str, T]:
+    """Each name's meaning, from a table of the names that share each meaning."""
     return {name: meaning for meaning, names in groups.items() for name in names.split()}
 
 
-SIGNATURES = _table(
+SIGNATURES = by_name(
     {
         "*": """
             documentclass documentstyle usepackage RequirePackage LoadClass usetheme usecolortheme
@@ -102,7 +105,7 @@ HOLDS_TEXT = re.compile(
 )
 
 # What a command prints, where that matters to the numerals beside it.
-PRINTS = _table(
+PRINTS = by_name(
     {
         "": """
             textbf textit textsl textsc textsf textup textmd emph underline alert structure mathbf
@@ -159,7 +162,7 @@ PATHS = frozenset(
     useasboundingbox tikz""".split()
 )
 
-ENVIRONMENT_SIGNATURES = _table(
+ENVIRONMENT_SIGNATURES = by_name(
     {
         "h": """
             tabular longtable array minipage column multicols subfigure subtable alignat spacing

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from factpress.tex.lists.rule import Lists, Pass, Request, Run
+from factpress.tex.lists.request import Lists, Pass, Request, Run
 
 _DRAWN = re.compile(r"\.(t?\d+|mps)")  # a figure, or feynmp's labels for it
 
@@ -17,23 +17,19 @@ def diagrams(after: Pass) -> Iterator[Request]:
             loaded = re.findall(r"^\s*input\s+([\w./-]+?)(?:\.mp)?[\s;]", text, re.M)
             # A loaded file may lie beside the main file or beside the drawing, which wins.
             folders = dict.fromkeys(["", posixpath.dirname(name)])
-            inputs = (posixpath.join(top, f"{file}.mp") for top in folders for file in loaded)
-            yield Request(name, text, tuple(inputs))
+            inputs = [posixpath.join(top, f"{file}.mp") for top in folders for file in loaded]
+            yield Request("mpost", _draw, name, text, inputs)
 
 
-def run_metapost(run: Run) -> Lists:
+def _draw(run: Run) -> Lists:
     """MetaPost writes into its working directory, so it runs in the scratch folder."""
-    workspace = run.after.workspace
     folder, name = posixpath.split(run.request.product)
     for file in run.request.inputs:
         if path := run.after.find(file):
             (run.scratch / path.name).write_bytes(path.read_bytes())
     run.write(name, run.request.text)
-    main = workspace.project.relative(run.scratch / name)
-    there = replace(workspace, document=replace(workspace.document, main=main))
-    code, printed = run.program(
-        "-restricted", "-interaction=nonstopmode", f"./{name}", workspace=there
-    )
+    options = ("-restricted", "-interaction=nonstopmode")
+    code, printed = run.program(*options, f"./{name}", folder=run.scratch)
     drawn = sorted(path for path in run.scratch.rglob("*") if _DRAWN.fullmatch(path.suffix))
     made = {posixpath.join(folder, path.name): path.read_bytes() for path in drawn}
     if not code:
