@@ -9,9 +9,8 @@ from factpress.base.diagnostics import CODES, Diagnostic, Failure
 from factpress.base.lock import build_lock
 from factpress.base.settings import Document, Project
 from factpress.checks.baseline import BASELINE_FILE, Baseline, entry_name
-from factpress.checks.baseline.matching import is_fault, occurrences
+from factpress.checks.baseline.matching import entries_for, is_fault, of_faults, of_numbers
 from factpress.checks.source.typed import TypedNumber
-from factpress.checks.source.typed.advice import occurrence
 from factpress.pipeline.built import BuiltDocument, build_document, render_document
 from factpress.pipeline.checking import Checker
 from factpress.pipeline.documents import workspace_of
@@ -51,49 +50,34 @@ def renew_baseline(
         codes: The kinds of finding to renew. The entries of other kinds stay.
         unseen: Main files whose faults are to be recorded once they have shell escape.
     """
-    root = checker.project.root
-    baseline, counts = Baseline.to_renew(root), Counter[str]()
+    baseline = Baseline.to_renew(checker.project.root)
+    numbers = checker.quantities() if "typed-number" in codes else []
     if "typed-number" in codes:
-        numbers = checker.quantities()
         renew_numbers(baseline, checker.files, numbers)
-        counts["typed-number"] = len(numbers)
-    entries = Counter(
-        (name, fault)
-        for name, faults in baseline.faults.items()
-        for fault in faults
-        if fault.code not in {*codes} - {"typed-number"}
-        or not _is_fully_seen(name, checker, builds)
-    )
+    files = {entry.file for entry in baseline.entries}
+    seen = {file for file in files if _is_fully_seen(file, checker, builds)}
+    baseline.drop(lambda entry: entry.file in seen and entry.code in {*codes} - {"typed-number"})
     recorded: set[Diagnostic] = set()
     for built in builds:
-        is_whole = any(r.document == built.rendering.document for r in checker.whole)
-        found = [
-            finding
-            for finding in _faults(built)
-            if finding.code in codes and (is_whole or finding.file in checker.files)
-        ]
+        document = built.rendering.document
+        is_whole = any(rendering.document == document for rendering in checker.whole)
+        found = [one for one in _faults(built) if one.code in codes]
+        found = [one for one in found if is_whole or one.file in checker.files]
         recorded.update(found)
         # Each document is judged alone, so one entry serves all that share its file.
-        entries |= Counter(
-            (entry_name(o.file), o.fault) for o in occurrences(built.rendering, found)
-        )
-        if is_whole and built.compiled and built.rendering.document.shell_escape:
-            baseline.unseen.discard(built.rendering.document.main)
+        baseline.entries |= entries_for(of_faults(built.rendering, found))
+        if is_whole and built.compiled and document.shell_escape:
+            baseline.unseen.discard(document.main)
     baseline.unseen |= {*unseen}
-    baseline.faults = {}
-    for name, fault in entries.elements():
-        baseline.faults.setdefault(name, []).append(fault)
-    baseline.save(root)
-    return counts + Counter(finding.code for finding in recorded)
+    baseline.save(checker.project.root)
+    return Counter({"typed-number": len(numbers)}) + Counter(one.code for one in recorded)
 
 
 def renew_numbers(baseline: Baseline, files: Iterable[str], numbers: Iterable[TypedNumber]) -> None:
     """Replace the typed numbers that `baseline` allows in `files`."""
-    for name in map(entry_name, files):
-        others = (fault for fault in baseline.faults.get(name, []) if fault.code != "typed-number")
-        baseline.faults[name] = list(others)
-    for typed in numbers:
-        baseline.faults[entry_name(typed.file)].append(occurrence(typed).fault)
+    names = set(map(entry_name, files))
+    baseline.drop(lambda entry: entry.code == "typed-number" and entry.file in names)
+    baseline.entries += entries_for(of_numbers(numbers))
 
 
 def finish_adoption(project: Project, document: Document, facts: Facts) -> list[Diagnostic]:

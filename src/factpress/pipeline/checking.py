@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from factpress.base.diagnostics import Diagnostic, in_order
 from factpress.base.settings import Project
 from factpress.checks.baseline.verdict import standing
-from factpress.checks.source.document import check_sources
+from factpress.checks.source.document import check_sources, check_typed
 from factpress.checks.source.typed import TypedNumber, quantities_in
-from factpress.checks.source.typed.advice import Adviser, check_typed
+from factpress.checks.source.typed.advice import Adviser
 from factpress.pipeline.built import render_document
 from factpress.pipeline.documents import workspace_of
 from factpress.render.renderer import read_standalone

@@ -9,7 +9,7 @@ from factpress.base.edits import edited, rewrite
 from factpress.base.files import read_text
 from factpress.base.tree import Disk, Edited
 from factpress.checks.baseline import BASELINE_FILE, Baseline
-from factpress.checks.source.typed.advice import by_line, new_numbers
+from factpress.checks.baseline.matching import beyond, of_numbers
 from factpress.checks.source.typed.offers import Offer
 from factpress.pipeline.adopting import renew_numbers, survey_build
 from factpress.pipeline.built import BuiltDocument, render_document
@@ -53,8 +53,7 @@ class Conversion:
         for adviser in self.advisers:
             stale = {one.typed for one in adviser.stale}
             rest = (x for x in adviser.numbers if x.role == "quantity" and x not in stale)
-            found += by_line(adviser.finding(x) for x in rest if (x.file, x.start) not in done)
-            found += map(adviser.stale_finding, adviser.stale)
+            found += adviser.findings(x for x in rest if (x.file, x.start) not in done)
         return in_order(one for one in found if one.file in self.checker.files)
 
     def apply(self, accepted: Sequence[Offer], listener: Listener) -> None:
@@ -73,7 +72,7 @@ class Conversion:
             rewrite((self.root / file).resolve(), findings)
         if baseline:  # what has been converted may not be typed again
             numbers, done = self.checker.quantities(), _places(accepted)
-            new = set(new_numbers(baseline, numbers))
+            new = beyond(baseline, of_numbers(numbers))
             kept = (x for x in numbers if x not in new and (x.file, x.start) not in done)
             renew_numbers(baseline, self.checker.files, kept)
             baseline.save(self.root)

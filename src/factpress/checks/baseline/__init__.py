@@ -1,16 +1,15 @@
 """The baseline file: what was wrong with a paper already, so that only new faults fail."""
 
-from __future__ import annotations
-
 import json
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from factpress.base.diagnostics import Failure, failure
-from factpress.base.files import read_text, write_atomically
+from factpress.base.files import text_or_empty, write_atomically
 from factpress.base.migrate import newest
 from factpress.base.migrate.baseline import UPGRADES
 from factpress.render.rendering import Rendering
@@ -18,9 +17,10 @@ from factpress.render.rendering import Rendering
 BASELINE_FILE = "factpress-baseline.json"
 
 
-class Fault(NamedTuple):
+class Entry(NamedTuple):
     """An allowed finding. It is known by what the author wrote, never by its line."""
 
+    file: str  # its `entry_name`
     code: str
     name: str = ""  # the number, key, command, character or font at fault; for a slide, its title
     kind: str = ""  # what is wrong, where a name does not say so
@@ -32,50 +32,59 @@ class Fault(NamedTuple):
 
 @dataclass
 class Baseline:
-    faults: dict[str, list[Fault]] = field(default_factory=dict)  # by `entry_name` of their file
+    entries: Counter[Entry] = field(default_factory=Counter)
     # Main files that need shell escape. `init` does not grant it, so it could not compile them.
     unseen: set[str] = field(default_factory=set)
 
-    @staticmethod
-    def parse(text: str | None) -> Baseline:
+    @classmethod
+    def parse(cls, text: str | None) -> Self:
         """The baseline with this text, or an empty one for None. Fails if it is damaged."""
-        try:
-            return _parse(text)
-        except ValueError:
-            hint = "restore it from git, or write it again with `factpress check --baseline`"
-            raise failure(BASELINE_FILE, None, "it is damaged", hint) from None
+        if baseline := cls() if text is None else cls._unless_damaged(text):
+            return baseline
+        hint = "restore it from git, or write it again with `factpress check --baseline`"
+        raise failure(BASELINE_FILE, None, "it is damaged", hint)
 
-    @staticmethod
-    def of(rendering: Rendering) -> Baseline:
+    @classmethod
+    def of(cls, rendering: Rendering) -> Self:
         """The baseline for a document. One that is unreadable allows nothing; `judge` says why."""
         with suppress(Failure):
-            return Baseline.parse(rendering.files.text(BASELINE_FILE))
-        return Baseline()
+            return cls.parse(rendering.files.text(BASELINE_FILE))
+        return cls()
 
-    @staticmethod
-    def to_renew(root: Path) -> Baseline:
+    @classmethod
+    def to_renew(cls, root: Path) -> Self:
         """The project's baseline, less the files that are gone. A damaged one starts empty."""
-        path, baseline = root / BASELINE_FILE, Baseline()
-        with suppress(ValueError):
-            baseline = _parse(read_text(path) if path.is_file() else None)
-        for name in list(baseline.faults):
-            if not ((root / name).exists() or (root / f"{name}.j2").exists()):
-                del baseline.faults[name]
+        baseline = cls._unless_damaged(text_or_empty(root / BASELINE_FILE)) or cls()
+        baseline.drop(lambda e: not any((root / (e.file + end)).exists() for end in ("", ".j2")))
         return baseline
 
+    @classmethod
+    def _unless_damaged(cls, text: str) -> Self | None:
+        with suppress(ValueError, KeyError, TypeError, AttributeError):
+            data = newest(BASELINE_FILE, json.loads(text), UPGRADES)
+            entries = Counter[Entry]()
+            for file, rows in data.get("faults", {}).items():
+                entries.update(_entry(file, **row) for row in rows)
+            for file, rows in data["files"].items():
+                for before, name, after in rows:
+                    fields = {"name": name, "before": before, "after": after}
+                    entries[_entry(file, code="typed-number", **fields)] += 1
+            return cls(entries, set(map(str, data.get("unseen", []))))
+        return None
+
+    def drop(self, is_unwanted: Callable[[Entry], bool]) -> None:
+        self.entries = Counter(one for one in self.entries.elements() if not is_unwanted(one))
+
     def save(self, root: Path) -> None:
-        numbers: dict[str, list[Any]] = {}
-        others: dict[str, list[Any]] = {}
-        for name, faults in self.faults.items():
-            for fault in sorted(faults, key=lambda f: (f.before, f)):
-                if fault.code == "typed-number":
-                    numbers.setdefault(name, []).append([fault.before, fault.name, fault.after])
-                else:
-                    others.setdefault(name, []).append(
-                        {k: v for k, v in fault._asdict().items() if v}
-                    )
+        numbers, faults = defaultdict[str, list[Any]](list), defaultdict[str, list[Any]](list)
+        for entry in sorted(self.entries.elements(), key=lambda one: (one.file, one.before, one)):
+            if entry.code == "typed-number":
+                numbers[entry.file].append([entry.before, entry.name, entry.after])
+            else:
+                fields = entry._replace(file="")._asdict()
+                faults[entry.file].append({name: x for name, x in fields.items() if x})
         parts = [f'"format": {len(UPGRADES) + 1}', f'"files": {_layout(numbers)}']
-        parts.append(f'"faults": {_layout(others)}')
+        parts.append(f'"faults": {_layout(faults)}')
         if self.unseen:
             parts.append(f'"unseen": {json.dumps(sorted(self.unseen))}')
         write_atomically(root / BASELINE_FILE, "{\n " + ",\n ".join(parts) + "\n}\n")
@@ -85,28 +94,14 @@ def entry_name(file: str | None) -> str:
     return (file or "").removesuffix(".j2")  # a plain file may become a template
 
 
-def _layout(entries: Mapping[str, Sequence[Any]]) -> str:
+def _layout(entries: Mapping[str, list[Any]]) -> str:
     """One entry on each line, so that git shows and merges changes well."""
     tables = [
-        f"  {json.dumps(name)}: [\n   " + ",\n   ".join(map(json.dumps, rows)) + "\n  ]"
-        for name, rows in sorted(entries.items())
+        f"  {json.dumps(file)}: [\n   " + ",\n   ".join(map(json.dumps, rows)) + "\n  ]"
+        for file, rows in entries.items()
     ]
     return "{\n" + ",\n".join(tables) + "\n }" if tables else "{}"
 
 
-def _parse(text: str | None) -> Baseline:
-    if text is None:
-        return Baseline()
-    try:
-        data = newest(BASELINE_FILE, json.loads(text), UPGRADES)
-        faults = {n: [_fault(**row) for row in rows] for n, rows in data.get("faults", {}).items()}
-        for name, rows in data["files"].items():
-            numbers = (_fault(code="typed-number", before=b, name=n, after=a) for b, n, a in rows)
-            faults.setdefault(name, []).extend(numbers)
-        return Baseline(faults, set(map(str, data.get("unseen", []))))
-    except (KeyError, TypeError, AttributeError) as error:
-        raise ValueError from error
-
-
-def _fault(extent: int = 0, **texts: str) -> Fault:
-    return Fault(extent=int(extent), **{key: str(text) for key, text in texts.items()})
+def _entry(file: str, extent: int = 0, **texts: object) -> Entry:
+    return Entry(file, extent=int(extent), **{name: str(text) for name, text in texts.items()})

@@ -7,9 +7,8 @@ from typing import Literal, NamedTuple
 
 from factpress.base.diagnostics import Diagnostic, Failure, in_order
 from factpress.checks.baseline import BASELINE_FILE, Baseline
-from factpress.checks.baseline.matching import beyond, is_fault, occurrences
+from factpress.checks.baseline.matching import beyond, is_fault, of_faults, of_numbers
 from factpress.checks.source.typed import with_reasons
-from factpress.checks.source.typed.advice import new_numbers, plain_finding
 from factpress.render.rendering import Rendering
 
 _NOUNS = {
@@ -41,28 +40,34 @@ def judge(rendering: Rendering, findings: Iterable[Diagnostic]) -> Verdict:
 
     A finding with no code always stands.
     """
-    levels = rendering.files.project.checks
+    kept, allowed = _sort_out(rendering, findings)
+    allowed = [*_allowed_numbers(rendering), *allowed]
+    said = []
+    for by, lead in (("baseline", "the baseline allows"), ("off", "the settings hide")):
+        if counts := Counter(one.finding.code for one in allowed if one.by == by):
+            said.append(f"{lead} {in_words(counts)}")
+    note = Diagnostic(rendering.document.main, None, "; ".join(said), warning=True, note=True)
+    return Verdict([*kept, note] if said else kept, allowed)
+
+
+def standing(rendering: Rendering, findings: Iterable[Diagnostic]) -> list[Diagnostic]:
+    """The errors and warnings that `judge` leaves, without notes."""
+    return [found for found in _sort_out(rendering, findings).findings if not found.note]
+
+
+def _sort_out(rendering: Rendering, findings: Iterable[Diagnostic]) -> Verdict:
     # The sources and TeX's log may both show one fault, with different hints.
     distinct = {(one.file, one.line, one.columns, one.message): one for one in findings}
-    findings = in_order(distinct.values())
-    typed = [(one, reason) for one, reason in with_reasons(rendering) if one.role == "quantity"]
-    numbers, faults = [one for one, reason in typed if not reason], list(filter(is_fault, findings))
-    baseline = Baseline()
+    findings, baseline = in_order(distinct.values()), Baseline()
     try:
-        baseline = Baseline.parse(
-            rendering.files.text(BASELINE_FILE) if numbers or faults else None
-        )
+        if any(one.code for one in findings):
+            baseline = Baseline.parse(rendering.files.text(BASELINE_FILE))
     except Failure as failed:
         findings = in_order([*findings, *failed.diagnostics])
-    new = set(new_numbers(baseline, numbers))
-    verdict = Verdict([], [Allowed(plain_finding(t), "baseline") for t in numbers if t not in new])
-    for found, reason in ((plain_finding(one), reason) for one, reason in typed if reason):
-        waived = replace(found, message=f"{found.message}: {reason}")
-        verdict.allowed.append(Allowed(waived, "phrase"))
-    old = set(faults) - beyond(baseline, occurrences(rendering, faults))
+    new, verdict = beyond(baseline, of_faults(rendering, findings)), Verdict([], [])
     for finding in findings:
-        level = levels.get(finding.code)
-        if finding in old:
+        level = rendering.files.project.checks.get(finding.code)
+        if is_fault(finding) and finding not in new:
             verdict.allowed.append(Allowed(finding, "baseline"))
         elif level == "off":
             verdict.allowed.append(Allowed(finding, "off"))
@@ -71,15 +76,16 @@ def judge(rendering: Rendering, findings: Iterable[Diagnostic]) -> Verdict:
             verdict.findings.append(replace(finding, warning=True))
         else:
             verdict.findings.append(finding)
-    if summary := _summary(verdict.allowed):
-        main = rendering.document.main
-        verdict.findings.append(Diagnostic(main, None, summary, warning=True, note=True))
     return verdict
 
 
-def standing(rendering: Rendering, findings: Iterable[Diagnostic]) -> list[Diagnostic]:
-    """The errors and warnings that `judge` leaves, without its note."""
-    return [found for found in judge(rendering, findings).findings if not found.note]
+def _allowed_numbers(rendering: Rendering) -> list[Allowed]:
+    """Those that `check_typed` passes over."""
+    typed = [(one, reason) for one, reason in with_reasons(rendering) if one.role == "quantity"]
+    numbers = [one for one, reason in typed if not reason]
+    new = beyond(Baseline.of(rendering), of_numbers(numbers)) if numbers else ()
+    old = [Allowed(one.finding(), "baseline") for one in numbers if one not in new]
+    return old + [Allowed(one.finding(reason), "phrase") for one, reason in typed if reason]
 
 
 def in_words(counts: Mapping[str, int]) -> str:
@@ -87,9 +93,3 @@ def in_words(counts: Mapping[str, int]) -> str:
     present = ((counts[code], noun) for code, noun in _NOUNS.items() if counts.get(code))
     parts = [f"{count:,} {noun}s" if count > 1 else f"1 {noun}" for count, noun in present]
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
-
-
-def _summary(allowed: list[Allowed]) -> str:
-    leads = {"baseline": "the baseline allows", "off": "the settings hide"}
-    counts = {by: Counter(one.finding.code for one in allowed if one.by == by) for by in leads}
-    return "; ".join(f"{lead} {in_words(counts[by])}" for by, lead in leads.items() if counts[by])

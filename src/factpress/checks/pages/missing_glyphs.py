@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from factpress.base.diagnostics import Diagnostic, Failure
-from factpress.checks.baseline import BASELINE_FILE, Baseline
+from factpress.checks.baseline import Baseline
 from factpress.render.rendering import Rendering
 from factpress.tex.twins import Change, Typeset, compile_variant
 
@@ -65,11 +65,7 @@ def _is_known(finding: Diagnostic, rendering: Rendering) -> bool:
     """Whether it will not be shown, so that its line is not worth another compilation."""
     if rendering.files.project.checks.get(finding.code) == "off":
         return True
-    try:
-        faults = Baseline.parse(rendering.files.text(BASELINE_FILE)).faults
-    except Failure:
-        return False
-    entries = (fault for of_file in faults.values() for fault in of_file)
+    entries = Baseline.of(rendering).entries
     return any(e.name == finding.subject and e.extent >= finding.extent for e in entries)
 
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
 from itertools import pairwise
 from typing import TypeVar
 
@@ -30,23 +29,21 @@ _OTHER_SOURCES = re.compile(r"\\\w*external\w*document|\\defbibentryset")
 def check_bibliography(rendering: Rendering, facts: Facts) -> list[Diagnostic]:
     if not rendering.complete:
         return []
-    source, files = rendering.whole(), rendering.bibliography_files()
+    source, library = rendering.whole(), _Library(rendering)
     own = _bibitem_keys(source)
-    keys = sorted({key for key, _ in source.citations} - own)
-    faults, hints = _cached(rendering, "cited", keys, partial(_judge_keys, rendering, keys))
-    found = list(faults)
+    faults, hints = library.judge("cited", {key for key, _ in source.citations} - own)
     # If an entry may come from somewhere that we cannot see, only TeX can miss a key.
-    if hints and files and all(files.values()) and not _OTHER_SOURCES.search(source.code):
-        citations = (text := join(rendering.pieces, rendering.uses)).source.citations
-        found += (_unknown(*text.place_at(at), k, hints[k]) for k, at in citations if k in hints)
-    return [*found, *_unsourced_constants(rendering, facts, own)]
+    if hints and library.is_complete and not _OTHER_SOURCES.search(source.code):
+        text = join(rendering.pieces, rendering.uses)
+        missing = ((key, at) for key, at in text.source.citations if key in hints)
+        faults = [*faults, *(_unknown(*text.place_at(at), key, hints[key]) for key, at in missing)]
+    return [*faults, *_unsourced_constants(library, facts, own)]
 
 
 def undefined_citation(rendering: Rendering, file: str, line: int | None, key: str) -> Diagnostic:
     """The finding for a key that TeX could not resolve."""
-    hint = _cached(
-        rendering, f"key-{digest(key)[:20]}", key, lambda: _hint(key, rendering.entries())
-    )
+    name = f"key-{digest(key)[:20]}"
+    hint = _Library(rendering).cached(name, key, lambda: _hint(key, rendering.entries()))
     return _unknown(file, line, key, hint)
 
 
@@ -55,26 +52,34 @@ def _unknown(file: str, line: int | None, key: str, hint: str) -> Diagnostic:
     return Diagnostic(file, line, message, hint, code="undefined-citation", subject=key)
 
 
-def _cached(rendering: Rendering, name: str, stamp: object, make: Callable[[], T]) -> T:
-    """An answer about the .bib files, kept so that an edit of prose loads none of their entries."""
-    files = rendering.files
-    sums = {file: files.checksums[file] for file in rendering.bibliography_files().values() if file}
-    path = f"bibliographies/{digest(rendering.document.main)[:20]}/{name}"
-    stamp = [stamp, list(sums.items()), rendering.dialect().program]
-    return Memo[T](files.project, path, stamp).load_or_make(make)
+class _Library:
+    """A document's .bib files. Answers are stored, so that an edit of prose loads no entry."""
 
+    def __init__(self, rendering: Rendering) -> None:
+        files = rendering.bibliography_files().values()
+        self.rendering, self.dialect = rendering, rendering.dialect()
+        self.is_complete = bool(files) and all(files)
+        self._checksums = [(file, rendering.files.checksums[file]) for file in files if file]
 
-def _judge_keys(rendering: Rendering, keys: list[str]) -> tuple[list[Diagnostic], dict[str, str]]:
-    """The faults of the entries that `keys` cite, and a hint for each key that has no entry."""
-    entries, dialect = rendering.entries(), rendering.dialect()
-    cited = select(entries, keys, dialect)
-    known = {name for entry in cited for name in entry.names(dialect)} | {"*"}
-    hints = {key: _hint(key, entries) for key in keys if dialect.fold(key) not in known}
-    # Only the finished list shows whether the style prints a field, so here these are doubts.
-    everything = "".join(entry.text for entry in cited)
-    doubts = [replace(found, warning=True) for found in unescaped(cited, everything)]
-    unread = [malformed(entry, dialect) for entry in cited if entry.problem]
-    return [*unread, *entry_faults(cited, dialect), *doubts], hints
+    def cached(self, name: str, stamp: object, make: Callable[[], T]) -> T:
+        path = f"bibliographies/{digest(self.rendering.document.main)[:20]}/{name}"
+        stamp = [stamp, self._checksums, self.dialect.program]
+        return Memo[T](self.rendering.files.project, path, stamp).load_or_make(make)
+
+    def judge(self, name: str, keys: set[str]) -> tuple[list[Diagnostic], dict[str, str]]:
+        """The faults of the entries that `keys` cite, and a hint for each key that has no entry."""
+        return self.cached(name, sorted(keys), lambda: self._judge(sorted(keys)))
+
+    def _judge(self, keys: list[str]) -> tuple[list[Diagnostic], dict[str, str]]:
+        entries, dialect = self.rendering.entries(), self.dialect
+        cited = select(entries, keys, dialect)
+        known = {name for entry in cited for name in entry.names(dialect)} | {"*"}
+        hints = {key: _hint(key, entries) for key in keys if dialect.fold(key) not in known}
+        # Only the finished list shows whether the style prints a field, so here these are doubts.
+        everything = "".join(entry.text for entry in cited)
+        doubts = [replace(found, warning=True) for found in unescaped(cited, everything)]
+        unread = [malformed(entry, dialect) for entry in cited if entry.problem]
+        return [*unread, *entry_faults(cited, dialect), *doubts], hints
 
 
 def _hint(key: str, entries: list[Entry]) -> str:
@@ -92,21 +97,20 @@ def _bibitem_keys(source: Source) -> set[str]:
     return {item.argument for item in source.commands("bibitem") if item.arguments[0].is_literal}
 
 
-def _unsourced_constants(rendering: Rendering, facts: Facts, own: set[str]) -> Iterator[Diagnostic]:
-    if not (keys := sorted({constant.source for constant in facts.constants.values()} - own)):
-        return
-    _, hints = _cached(rendering, "constants", keys, partial(_judge_keys, rendering, keys))
-    hints = _in_no_document(rendering, list(hints)) if hints else {}
+def _unsourced_constants(library: _Library, facts: Facts, own: set[str]) -> Iterator[Diagnostic]:
+    keys = {constant.source for constant in facts.constants.values()} - own
+    hints = library.judge("constants", keys)[1] if keys else {}
+    hints = _in_no_document(library, list(hints)) if hints else {}
     for name, constant in facts.constants.items():
         if constant.source in hints:
             message = f"the source of const.{name}, '{constant.source}', is in no bibliography"
-            line = constant_line(rendering.files.project.root, name)
+            line = constant_line(library.rendering.files.project.root, name)
             yield Diagnostic(CONSTANTS_FILE, line, message, hints[constant.source])
 
 
-def _in_no_document(rendering: Rendering, keys: list[str]) -> dict[str, str]:
+def _in_no_document(library: _Library, keys: list[str]) -> dict[str, str]:
     """A hint for each key that nothing in the project has. Another document may be citing it."""
-    files, project = rendering.files, rendering.files.project
+    files, project = library.rendering.files, library.rendering.files.project
     everything = [project.relative(top / name) for top, names in project.walk() for name in names]
     databases = sorted(file for file in everything if file.endswith(".bib") and files.holds(file))
     sources = (files.source(file) for file in everything if file.endswith((".tex", ".tex.j2")))
@@ -118,4 +122,4 @@ def _in_no_document(rendering: Rendering, keys: list[str]) -> dict[str, str]:
         return {key: did_you_mean(key, known) for key in keys if key not in known}
 
     stamp = [keys, items, [files.checksums[file] for file in databases]]
-    return _cached(rendering, "project", stamp, hints)
+    return library.cached("project", stamp, hints)

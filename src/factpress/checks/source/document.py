@@ -4,10 +4,13 @@ import re
 from collections.abc import Iterator
 
 from factpress.base.diagnostics import Diagnostic, locate
+from factpress.checks.baseline import Baseline
+from factpress.checks.baseline.matching import beyond, of_numbers
 from factpress.checks.baseline.verdict import standing
 from factpress.checks.source.bibliography import check_bibliography
-from factpress.checks.source.typed.advice import check_typed
-from factpress.render.rendering import Rendering, Use
+from factpress.checks.source.typed import numbers_in
+from factpress.checks.source.typed.stale import find_stale
+from factpress.render.rendering import Rendering
 from factpress.results.facts import Facts
 
 _CONFLICT = re.compile(r"^<{7} .*?^={7}$.*?^>{7} ", re.M | re.S)
@@ -19,14 +22,26 @@ def check_sources(rendering: Rendering, facts: Facts) -> list[Diagnostic]:
 
     A check reads files through `rendering.files`, which makes them inputs of the build.
     """
-    false = [use for use in rendering.uses if use.kind == "holds" and use.value is False]
-    claims = (_false_claim(claim, rendering.sources[claim.file]) for claim in false)
-    return [*rendering.diagnostics, *claims, *_in_text(rendering, facts)]
+    return [*rendering.diagnostics, *_false_claims(rendering), *_in_text(rendering, facts)]
 
 
 def check_text(rendering: Rendering, facts: Facts) -> list[Diagnostic]:
     """Typed numbers and bibliography faults: the mistakes that no new result can mend."""
     return standing(rendering, _in_text(rendering, facts))
+
+
+def check_typed(rendering: Rendering, facts: Facts) -> list[Diagnostic]:
+    """A finding for each line with numbers beyond the baseline, and for each stale number."""
+    numbers = numbers_in(rendering)
+    stale = find_stale(rendering, facts, numbers)
+    quantities = [typed for typed in numbers if typed.role == "quantity"]
+    new = beyond(Baseline.of(rendering), of_numbers(quantities)) if quantities else set()
+    new -= {one.typed for one in stale if one.is_certain}
+    if not (new or stale):
+        return []
+    from factpress.checks.source.typed.advice import Adviser  # a sound document never loads it
+
+    return Adviser(rendering, facts).findings(typed for typed in quantities if typed in new)
 
 
 def _in_text(rendering: Rendering, facts: Facts) -> list[Diagnostic]:
@@ -44,12 +59,13 @@ def _merge_conflicts(rendering: Rendering) -> Iterator[Diagnostic]:
             yield Diagnostic(file, line, message, hint, code="tex-error")
 
 
-def _false_claim(claim: Use, text: str) -> Diagnostic:
-    values = [f"{key} = {value}" for key, value in claim.reads.items()]
-    if len(values) > _MOST_VALUES:
-        values[_MOST_VALUES:] = [f"and {len(values) - _MOST_VALUES} more"]
-    lines = [f'false claim: "{claim.text}"', f"condition: {claim.expression}"]
-    lines += [*(f"where {variable}" for variable in claim.variables), *values]
-    line, columns = locate(text, claim.offset, claim.end)
-    hint = "make the sentence fit the data"
-    return Diagnostic(claim.file, line, "\n".join(lines), hint, columns=columns)
+def _false_claims(rendering: Rendering) -> Iterator[Diagnostic]:
+    for claim in (use for use in rendering.uses if use.kind == "holds" and use.value is False):
+        values = [f"{key} = {value}" for key, value in claim.reads.items()]
+        if len(values) > _MOST_VALUES:
+            values[_MOST_VALUES:] = [f"and {len(values) - _MOST_VALUES} more"]
+        lines = [f'false claim: "{claim.text}"', f"condition: {claim.expression}"]
+        lines += [*(f"where {variable}" for variable in claim.variables), *values]
+        line, columns = locate(rendering.sources[claim.file], claim.offset, claim.end)
+        hint = "make the sentence fit the data"
+        yield Diagnostic(claim.file, line, "\n".join(lines), hint, columns=columns)

@@ -6,8 +6,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
-from factpress.checks.source.typed.labels import row_numbers
-from factpress.checks.source.typed.quantities import Role, find_number_words, find_numerals
+from factpress.base.diagnostics import Diagnostic, locate
+from factpress.checks.source.typed.quantities import (
+    Role,
+    find_number_words,
+    find_numerals,
+    row_numbers,
+)
 from factpress.render.rendering import Rendering
 from factpress.results.steps.outputs import computed_files
 from factpress.syntax.latex.numeric import number_places
@@ -54,6 +59,10 @@ class TypedNumber:
         return self.source.line_and_column(self.start)[0]
 
     @property
+    def written(self) -> str:
+        return self.source.text[self.start : self.end]
+
+    @property
     def is_word(self) -> bool:
         return self.text[0].isalpha()
 
@@ -84,6 +93,13 @@ class TypedNumber:
         if closing := SENTENCE_END.search(after):
             after = after[: closing.end() if closing[0] in ".!?" else closing.start()]
         return " ".join((before[opening:] + code[start:end] + after).replace(BLANK, "").split())
+
+    def finding(self, reason: str = "") -> Diagnostic:
+        """It has no hint. `reason` says why the number is allowed."""
+        line, columns = locate(self.source.text, self.start, self.end)
+        message = f"typed number '{self.text}'" + (f": {reason}" if reason else "")
+        found = Diagnostic(self.file, line, message, code="typed-number", subject=self.text)
+        return replace(found, columns=columns)
 
 
 def numbers_in(rendering: Rendering) -> list[TypedNumber]:
@@ -122,8 +138,8 @@ def _all_numbers(rendering: Rendering) -> list[TypedNumber]:
     exempt = _waived_files(rendering) | computed_files(files.project).keys()
     texts = rendering.local_styles() | rendering.sources
     found = _find(list(map(files.source, texts)), rendering.style)
-    plotting = (masked(files.source(file)) for file in rendering.sources if file not in exempt)
-    for name in {name for source in plotting for name in _PLOTTED_FILE.findall(source.code)}:
+    plotting = (files.source(file) for file in rendering.sources if file not in exempt)
+    for name in sorted({name for source in plotting for name in _plotted_files(source)}):
         file = files.find(rendering.document, name, ("",))
         if file and len((data := files.source(file)).text) <= _LONGEST_TYPED_DATA:
             for one in Numeral.find(data.code.replace(",", " ")):
@@ -154,15 +170,24 @@ def _find(sources: list[Source], style: Style) -> list[TypedNumber]:
     macros: Macros = frozenset()
     for source in sources:
         macros = _with_macros_of(source, macros)
-    documents = [source for source in sources if not source.file.endswith(STYLE_ENDINGS)]
+    packages = [source for source in sources if source.file.endswith(STYLE_ENDINGS)]
+    documents = [source for source in sources if source not in packages]
+    used = frozenset[str]().union(*map(_commands_in, documents if packages else ()))
     found = [number for source in documents for number in _in_document(source, macros, style)]
-    if packages := [source for source in sources if source not in documents]:
-        used = set(re.findall(r"\\([A-Za-z]+)", "".join(source.text for source in documents)))
-        found += [x for source in packages for x in _in_package(source, macros, used, style)]
-    return found
+    return found + [x for source in packages for x in _in_package(source, macros, used, style)]
 
 
-# Cached, so that in watch mode only the file that was saved is read again.
+# What follows from one file is cached, so that after an edit only that file is read again.
+@lru_cache(maxsize=256)
+def _plotted_files(source: Source) -> list[str]:
+    return _PLOTTED_FILE.findall(masked(source).code)
+
+
+@lru_cache(maxsize=256)
+def _commands_in(source: Source) -> frozenset[str]:
+    return frozenset(re.findall(r"\\([A-Za-z]+)", source.text))
+
+
 @lru_cache(maxsize=256)
 def _with_macros_of(source: Source, known: Macros) -> Macros:
     walker = PageWalker(source, dict(known))
@@ -177,15 +202,17 @@ def _in_document(source: Source, macros: Macros, style: Style) -> list[TypedNumb
     return [x for x in _on_page(source, walker.document(), style) if x.start not in rows]
 
 
+@lru_cache(maxsize=32)
 def _in_package(
-    source: Source, macros: Macros, used: set[str], style: Style
-) -> Iterator[TypedNumber]:
+    source: Source, macros: Macros, used: frozenset[str], style: Style
+) -> list[TypedNumber]:
     """A class or style is mostly layout. Only a short text that the document prints counts."""
 
     def is_printed_text(name: str, body: str) -> bool:
         return name in used and len(body) < 200 and not re.search("[@#]", body)
 
-    return _on_page(source, PageWalker(source, dict(macros)).definitions(is_printed_text), style)
+    page = PageWalker(source, dict(macros)).definitions(is_printed_text)
+    return list(_on_page(source, page, style))
 
 
 def _on_page(source: Source, page: Page, style: Style) -> Iterator[TypedNumber]:
@@ -232,24 +259,24 @@ def _with_english_marks(text: str, source: Source, page: Page, style: Style) -> 
 def _waived_files(rendering: Rendering) -> set[str]:
     """The files that a document loads only inside a `\\typed`, directly or not."""
     files, document = rendering.files, rendering.document
-    inside = {file: list(_waived_includes(files.source(file))) for file in rendering.sources}
-    waived = set(files.follow(document, (one for found in inside.values() for one in found)))
-    waived.discard(document.main)
+    inside = (one for file in rendering.sources for one in _waived_includes(files.source(file)))
+    waived = set(files.follow(document, inside)) - {document.main}
     unread = [file for file in rendering.sources if file not in waived] if waived else []
     while unread:
-        file = unread.pop()
-        for include in files.source(file).includes:
-            if include not in inside.get(file, ()):
-                for loaded in waived.intersection(files.follow(document, [include])[:1]):
-                    waived.remove(loaded)
-                    unread.append(loaded)
+        source = files.source(unread.pop())
+        for include in {*source.includes} - _waived_includes(source):
+            loaded = waived.intersection(files.follow(document, [include])[:1])
+            waived -= loaded
+            unread += loaded
     return waived
 
 
-def _waived_includes(source: Source) -> Iterator[Include]:
-    opened = []
+@lru_cache(maxsize=256)
+def _waived_includes(source: Source) -> set[Include]:
+    opened, found = [], set[Include]()
     for token in source.tokens:
         if token.kind in ("holds", "typed"):
             opened.append(token)
         elif token.kind == "close" and opened and (first := opened.pop()).kind == "typed":
-            yield from (one for one in source.includes if first.start < one.start < token.start)
+            found.update(one for one in source.includes if first.start < one.start < token.start)
+    return found

@@ -1,15 +1,12 @@
 """The findings about typed numbers: which are new or stale, and the \\val to write instead."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 from itertools import groupby
 
-from factpress.base.diagnostics import Diagnostic, locate
-from factpress.checks.baseline import Baseline, Fault
-from factpress.checks.baseline.matching import Occurrence, beyond
+from factpress.base.diagnostics import Diagnostic
 from factpress.checks.source.typed import TypedNumber, numbers_in
 from factpress.checks.source.typed.candidates import Candidate
 from factpress.checks.source.typed.index import Results
@@ -27,41 +24,9 @@ from factpress.render.rendering import Rendering
 from factpress.results.facts import Facts
 
 _MOST_SHOWN = 3
-_WORD_BEFORE = re.compile(r"([^\W\d_]{1,20})[\s(=:,]{0,10}$")
-_WORD_AFTER = re.compile(r"[\s),.;:-]{0,10}([^\W\d_]{1,20})")
 
 
-def check_typed(rendering: Rendering, facts: Facts) -> list[Diagnostic]:
-    """A finding for each line with numbers beyond the baseline, and for each stale number."""
-    adviser = Adviser(rendering, facts)
-    refused = {one.typed for one in adviser.stale if one.is_certain}
-    quantities = [typed for typed in adviser.numbers if typed.role == "quantity"]
-    baseline = Baseline.of(rendering) if quantities else Baseline()
-    new = (typed for typed in new_numbers(baseline, quantities) if typed not in refused)
-    return [*by_line(map(adviser.finding, new)), *map(adviser.stale_finding, adviser.stale)]
-
-
-def occurrence(typed: TypedNumber) -> Occurrence[TypedNumber]:
-    """The baseline knows a number by its file and the word on each side."""
-    words = _WORD_BEFORE.search(typed.before), _WORD_AFTER.match(typed.after)
-    before, after = (word[1] if word else "" for word in words)
-    return Occurrence(
-        typed, typed.file, Fault("typed-number", typed.text, before=before, after=after)
-    )
-
-
-def new_numbers(baseline: Baseline, numbers: Sequence[TypedNumber]) -> list[TypedNumber]:
-    new = beyond(baseline, map(occurrence, numbers))
-    return [typed for typed in numbers if typed in new]
-
-
-def plain_finding(typed: TypedNumber) -> Diagnostic:
-    line, columns = locate(typed.source.text, typed.start, typed.end)
-    message, code = f"typed number '{typed.text}'", "typed-number"
-    return Diagnostic(typed.file, line, message, code=code, subject=typed.text, columns=columns)
-
-
-def by_line(findings: Iterable[Diagnostic]) -> Iterator[Diagnostic]:
+def _by_line(findings: Iterable[Diagnostic]) -> Iterator[Diagnostic]:
     """One finding for all the typed numbers on a line, since a typed table row is one mistake."""
     for _, on_line in groupby(findings, key=lambda found: (found.file, found.line)):
         first, *_ = group = list(on_line)
@@ -110,9 +75,13 @@ class Adviser:
         """What could be converted in a file, baseline or not."""
         return offers_for(self.results, self._chosen(self.spots(file).values()))
 
-    def finding(self, typed: TypedNumber) -> Diagnostic:
+    def findings(self, numbers: Iterable[TypedNumber]) -> list[Diagnostic]:
+        """One for each line with some of these numbers, and one for each stale number."""
+        return [*_by_line(map(self._finding, numbers)), *map(self._stale_finding, self.stale)]
+
+    def _finding(self, typed: TypedNumber) -> Diagnostic:
         """If its whole phrase can be converted, it has that phrase's columns and replacement."""
-        finding, spot = plain_finding(typed), self.spots(typed.file).get(typed)
+        finding, spot = typed.finding(), self.spots(typed.file).get(typed)
         if not spot or not (found := self.ranked(spot)):
             hint = f"print a result with {_val(typed, '...')}; mark the rest {_waiver(typed)}"
             if phrase := level_phrase(typed):
@@ -126,7 +95,7 @@ class Adviser:
             finding = replace(mend, message=finding.message, code=finding.code, subject=typed.text)
         return replace(finding, hint=hint)
 
-    def stale_finding(self, stale: Stale) -> Diagnostic:
+    def _stale_finding(self, stale: Stale) -> Diagnostic:
         """It has no code, so that neither a level nor the baseline lets it pass."""
         typed, matches, is_certain = stale
         lines = spot.lines if (spot := self.spots(typed.file).get(typed)) else []
@@ -143,7 +112,7 @@ class Adviser:
         match = match._replace(key=self.results.spelled(match.key))
         val = _val(typed, match.expression(value) if value else "...")
         hint = f"write {val}; if it is something else, mark it {_waiver(typed)}"
-        found = plain_finding(typed)
+        found = typed.finding()
         return replace(found, message=message, hint=hint, warning=not is_certain, code="")
 
 

@@ -90,6 +90,7 @@ class KnownNumbers:
 
     def __init__(self, numbers: Iterable[Known]) -> None:
         self.sorted = sorted(numbers, key=lambda known: known.number)
+        self.keys = {known.key for known in self.sorted}
         self._numbers = [known.number for known in self.sorted]
 
     def matches(self, typed: TypedNumber, wanted: Callable[[Known], object] = bool) -> list[Match]:
@@ -152,7 +153,7 @@ def _readings(typed: TypedNumber) -> Iterator[tuple[Numeral, str, float]]:
         numeral = replace(numeral, number=numeral.number.normalize())
     plain = f"digits({places}{', commas=false' if re.match(r'[-+−]?[0-9]{4}', typed.text) else ''})"
     if numeral.is_scientific:
-        e = re.search(r"\de[-+](0?)", typed.source.text[typed.start : typed.end])
+        e = re.search(r"\de[-+](0?)", typed.written)
         plain = f"sci({len(numeral.digits) - 1}{f', e={len(e[1]) + 1}' if e else ''})"
     plain = f"raw({places})" if typed.mode == DATA and not numeral.is_scientific else plain
     formats = ["words" if typed.is_word else plain]

@@ -8,15 +8,16 @@ outlive a shallow clone. So a build of committed, sound work writes nothing.
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Container, Hashable, Iterator, Sequence
 from contextlib import suppress
-from functools import cache
+from dataclasses import dataclass, field
+from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from factpress.base.cache import Memo
 from factpress.base.diagnostics import Failure
-from factpress.base.files import decode_text, read_text, write_atomically
+from factpress.base.files import decode_text, text_or_empty, write_atomically
 from factpress.base.git import Repository
 from factpress.base.settings import Project
 from factpress.base.tree import Disk
@@ -30,10 +31,9 @@ from factpress.results.facts import Facts
 from factpress.results.record import PRIVATE_FOLDER, RESULTS_FOLDER, is_private, parse_record
 from factpress.values.keys import parts
 
-_Weigh = Callable[[Known | Match], int]
-
 _MOST_VERSIONS = 200  # of records, newest first
 _LARGEST_TABLE = 2000  # cells; in a larger one, a match is taken for chance
+_FREQUENT = 3  # a digit that a document has more often matches by chance
 _CHANCE, _CREDIBLE, _NAMED = range(3)  # how strongly a match ties a number to a result
 _YEAR_KEY = re.compile(r"(?<![a-z])(?<!by_)(?<!per_)(?:years?|dates?|yr|since)(?![a-z])", re.I)
 _LEVELS = re.compile(r"0?\.(?:0*1|05)|(?:1|5|10|90|95|99)%")
@@ -55,6 +55,16 @@ class _Note(NamedTuple):
     match: Match
 
 
+class _Answer(NamedTuple):
+    lost: list[Match]  # empty unless the number is stale
+    is_certain: bool
+    to_note: list[Match]
+
+
+_Weigh = Callable[[Known | Match], int]
+_watches: dict[str, "_Watch"] = {}  # the latest for each main file
+
+
 def find_stale(rendering: Rendering, facts: Facts, numbers: Sequence[TypedNumber]) -> list[Stale]:
     """The stale ones among a document's `numbers`. Notes what the others match, for later."""
     project, document = rendering.files.project, rendering.document
@@ -66,52 +76,91 @@ def find_stale(rendering: Rendering, facts: Facts, numbers: Sequence[TypedNumber
     names, read = set(map(_name, numbers)), rendering.files.checksums
     secrets = list(_read_notes(private))
     notes = [n for n in [*_read_notes(tracked), *secrets] if n.name in names or n.file not in read]
-    noted, found = defaultdict(list), []
-    for note in notes:
-        noted[note.name].append(note.match)
-    today, history = _today(project, facts), _History(project, numbers)
-    keys, repeats = {known.key for known in today.sorted}, Counter(t.text for t in numbers)
-    printed = {key for use in rendering.uses for key in use.cells}
-    for typed in numbers:
-        name, weigh = _name(typed), _weigher(typed, repeats[typed.text], printed)
-        past = [*filter(weigh, noted[name]), *history.matches(typed, weigh)]
-        now = today.matches(typed, weigh)
-        known = {match.key for match in past if not match.blob or history.shows(typed, match)}
-        notes += (_Note(name, typed.file, match) for match in now if match.key not in known)
-        holding = {match.key for match in today.matches(typed)} if past else set()
-        # A key that is gone has only been renamed, if any other gives the number.
-        may_be_gone = typed.role == "quantity" and not holding
-        lost = [m for m in past if m.key not in holding and (m.key in keys or may_be_gone)]
-        lost = [m for m in lost if m.key in keys or not facts.lacks_part_of(parts(m.key)[0])]
+    answers = _Watch.of(rendering, facts, numbers).answers(numbers, notes) if numbers else []
+    pairs = list(zip(numbers, answers, strict=True))
+    is_saved = isinstance(rendering.files.tree, Disk)
+    if rendering.complete and is_saved and document in project.documents.values():
+        for typed, answer in pairs:
+            notes += (_Note(_name(typed), typed.file, match) for match in answer.to_note)
+        secrets += (note for note in notes if is_private(project.root, parts(note.match.key)[0]))
+        _write_notes(private, {*notes} & {*secrets})
+        _write_notes(tracked, {*notes} - {*secrets})
+    return [Stale(typed, lost, is_certain) for typed, (lost, is_certain, _) in pairs if lost]
+
+
+@dataclass
+class _Watch:
+    """Compares a document's numbers with today's results, and with those in git's history."""
+
+    project: Project
+    files: set[str]  # that have typed numbers
+    printed: set[str]  # the keys of the table cells that the document prints
+    facts: Facts = field(compare=False)
+    last: dict[Hashable, _Answer] = field(default_factory=dict, compare=False)
+
+    @staticmethod
+    def of(rendering: Rendering, facts: Facts, numbers: Sequence[TypedNumber]) -> "_Watch":
+        """The document's latest, if that is still good."""
+        project, printed = rendering.files.project, {k for use in rendering.uses for k in use.cells}
+        new = _Watch(project, {typed.file for typed in numbers}, printed, facts)
+        old = _watches.get(rendering.document.main, new)
+        is_good = old is not new and old == new and old.facts is facts
+        # A commit changes no result, so an editor need not ask git after each keystroke.
+        if is_good and isinstance(rendering.files.tree, Disk):
+            is_good = old.history.head == Repository(project.root).find()
+        watch = _watches[rendering.document.main] = old if is_good else new
+        return watch
+
+    @cached_property
+    def history(self) -> "_History":
+        return _History(self.project, self.files)
+
+    @cached_property
+    def today(self) -> KnownNumbers:
+        """It is stored, so that an edit of prose decodes no result."""
+        stamp = [{name: x.checksum for name, x in self.facts.records.items()}, self.facts.constants]
+        memo = Memo[KnownNumbers](self.project, "typed/today", stamp)
+        return memo.load_or_make(lambda: KnownNumbers(_watched(self.facts)))
+
+    def answers(self, numbers: Sequence[TypedNumber], notes: list[_Note]) -> list[_Answer]:
+        """The last answers are kept, so that only the numbers near an edit are looked up again."""
+        repeats, noted = Counter(typed.text for typed in numbers), defaultdict(list)
+        for note in notes:
+            noted[note.name].append(note.match)
+        earlier, self.last, found = self.last, {}, []
+        for x in numbers:
+            known = repeats[x.text] > _FREQUENT, tuple(noted[_name(x)])
+            question = known, x.written, x.english, x.role, x.mode, x.before, x.after, x.sentence
+            self.last[question] = earlier.get(question) or self._answer(x, *known)
+            found.append(self.last[question])
+        return found
+
+    def _answer(self, typed: TypedNumber, is_frequent: bool, noted: Sequence[Match]) -> _Answer:
+        weigh = _weigher(typed, is_frequent, self.printed)
+        past = [*filter(weigh, noted), *self.history.matches(typed, weigh)]
+        now = self.today.matches(typed, weigh)
+        known = {match.key for match in past if not match.blob or self.history.shows(typed, match)}
+        unknown = [match for match in now if match.key not in known]
+        holding = {match.key for match in self.today.matches(typed)} if past else set()
+        lost = [m for m in past if m.key not in holding and m.key in self.today.keys]
+        # A key that is gone counts too, unless another gives the number: then it was renamed.
+        if typed.role == "quantity" and not holding:
+            hidden = {m.key for m in past if self.facts.lacks_part_of(parts(m.key)[0])}
+            lost = [m for m in past if m.key in self.today.keys or m.key not in hidden]
         best = max(map(weigh, lost), default=_CHANCE)
         lost = [match for match in lost if weigh(match) == best]
         if best > max(map(weigh, now), default=_CHANCE):
-            found.append(Stale(typed, lost, is_certain=True))
-            notes += (_Note(name, typed.file, match) for match in lost if match.blob)
-        elif lost and (typed.is_distinctive or typed.numeral.relation):
-            found.append(Stale(typed, lost, is_certain=False))
-    is_saved = isinstance(rendering.files.tree, Disk)
-    if rendering.complete and is_saved and document in project.documents.values():
-        secrets = [
-            n for n in notes if n in secrets or is_private(project.root, parts(n.match.key)[0])
-        ]
-        _write_notes(private, secrets)
-        _write_notes(tracked, [note for note in notes if note not in secrets])
-    return found
+            return _Answer(lost, True, unknown + [match for match in lost if match.blob])
+        is_suspect = typed.is_distinctive or typed.numeral.relation
+        return _Answer(lost if is_suspect else [], False, unknown)
 
 
-def _weigher(typed: TypedNumber, repeats: int, printed: Container[str]) -> _Weigh:
-    """A function that says how strongly a match ties this number to a result.
-
-    Args:
-        typed: The number.
-        repeats: How often the document has it.
-        printed: The keys of the table cells that the document prints.
-    """
+def _weigher(typed: TypedNumber, is_frequent: bool, printed: Container[str]) -> _Weigh:
+    """A function that says how strongly a match ties this number to a result."""
     may_be_year = is_year(typed.text) and typed.role != "quantity"
     digits, context = typed.numeral.digits, typed.sentence
     is_level = _LEVELS.fullmatch(typed.english) and _SETS_LEVEL.search(context)
-    is_common = len(typed.text) == 1 and (digits in "01" or repeats > 3 or typed.role != "quantity")
+    is_common = len(typed.text) == 1 and (digits in "01" or is_frequent or typed.role != "quantity")
     if is_unlikely := typed.role == "unlikely":  # "three sites" counts, "for three reasons" not
         context = " ".join(re.split(r"[^\w\s-]", typed.after)[0].split()[:2])
 
@@ -133,10 +182,10 @@ def _weigher(typed: TypedNumber, repeats: int, printed: Container[str]) -> _Weig
 class _History:
     """The results in git's history, and whether a number was typed while they held."""
 
-    def __init__(self, project: Project, numbers: Sequence[TypedNumber]) -> None:
+    def __init__(self, project: Project, files: set[str]) -> None:
         self.repository = Repository(project.root)
-        self.head = self.repository.find() if numbers else None
-        files = {"*.tex", *(typed.file for typed in numbers if not typed.file.startswith("../"))}
+        self.head = self.repository.find()
+        files = {"*.tex", *(file for file in files if not file.startswith("../"))}
         self._latex_at = cache(lambda at: self.repository.ask("grep", "-h", "", at, "--", *files))
         self._last_commit_with = cache(self._find_commit)
         self.known = KnownNumbers([])
@@ -157,7 +206,7 @@ class _History:
 
     def shows(self, typed: TypedNumber, match: Match) -> bool:
         """Whether the last commit with this result had the number in its LaTeX."""
-        spelling = re.escape(typed.source.text[typed.start : typed.end])
+        spelling = re.escape(typed.written)
         latex = self._latex_at(self._last_commit_with(match.blob)) or ""
         return bool(re.search(rf"{spelling}(?<![\d.]{spelling})(?!\.?\d)", latex))
 
@@ -180,13 +229,6 @@ class _History:
         return KnownNumbers(found.values())
 
 
-def _today(project: Project, facts: Facts) -> KnownNumbers:
-    """Cached, so that an edit of prose decodes no result."""
-    stamp = [{name: record.checksum for name, record in facts.records.items()}, facts.constants]
-    memo = Memo[KnownNumbers](project, "typed/today", stamp)
-    return memo.load_or_make(lambda: KnownNumbers(_watched(facts)))
-
-
 def _watched(facts: Facts, blob: str = "") -> Iterator[Known]:
     """`tests` is left out: it counts over all records, and git gives them one at a time."""
     numbers = known_numbers(facts.leaves(), blob)
@@ -199,13 +241,13 @@ def _name(typed: TypedNumber) -> str:
 
 
 def _read_notes(path: Path) -> Iterator[_Note]:
-    for line in read_text(path).splitlines() if path.is_file() else ():
+    for line in text_or_empty(path).splitlines():
         with suppress(ValueError, TypeError, KeyError, AttributeError):  # such as a merge's marker
             note = json.loads(line)
             yield _Note(note.pop("typed"), note.pop("file"), Match(**note))
 
 
-def _write_notes(path: Path, notes: list[_Note]) -> None:
+def _write_notes(path: Path, notes: set[_Note]) -> None:
     fields = ("typed", "file", "key", "among", "format", "factor")
     lines = {json.dumps(dict(zip(fields, (*n[:2], *n.match), strict=False))) for n in notes}
     if lines:

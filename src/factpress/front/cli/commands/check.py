@@ -91,7 +91,7 @@ def _record(project: Project, files: list[str], codes: Sequence[str], console: C
     print(
         f"Recorded {recorded} in {BASELINE_FILE}. Commit it; only new ones will fail.", flush=True
     )
-    stale = (x.stale_finding(one) for x in checker.advisers() for one in x.stale)
+    stale = (found for adviser in checker.advisers() for found in adviser.findings([]))
     print_diagnostics(in_order([*stale, *(found for b in builds for found in obstacles(b))]))
     for built in builds:
         if not built.compiled:
