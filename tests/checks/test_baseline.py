@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from factpress.base.diagnostics import Diagnostic, did_you_mean
 from factpress.checks.baseline import BASELINE_FILE, Baseline
-from factpress.checks.baseline.matching import beyond, occurrences
+from factpress.checks.baseline.matching import beyond, entries_for, of_faults
 
 TALK = r"""
 \begin{frame}{Moss}\rule{2cm}{8.9cm}\pause\end{frame}
@@ -66,13 +66,11 @@ def test_an_adopted_talk_builds_and_only_new_faults_fail(project):
 def survives(project, before, after, old, new):
     """Whether an entry made for `old` in the text `before` allows `new` in the text `after`."""
     project.write("paper.tex", before)
-    baseline = Baseline(
-        faults={"paper.tex": [o.fault for o in occurrences(project.render()[0], old)]}
-    )
+    baseline = Baseline(entries_for(of_faults(project.render()[0], old)))
     baseline.save(project.root)
     project.write("paper.tex", after)
     saved = Baseline.parse(project.read(BASELINE_FILE))
-    return not beyond(saved, occurrences(project.render()[0], new))
+    return not beyond(saved, of_faults(project.render()[0], new))
 
 
 def error(line, message="Missing $ inserted", subject=""):

@@ -7,7 +7,7 @@ from contextlib import suppress
 import pytest
 
 from factpress.checks.baseline.verdict import judge
-from factpress.checks.source.typed.advice import check_typed
+from factpress.checks.source.document import check_typed
 from factpress.values.value import PValue, Value
 
 

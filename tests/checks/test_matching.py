@@ -7,7 +7,8 @@ from itertools import product
 import pandas as pd
 import pytest
 
-from factpress.checks.source.typed.advice import Adviser, check_typed
+from factpress.checks.source.document import check_typed
+from factpress.checks.source.typed.advice import Adviser
 from factpress.render.expressions.traced import Traced
 from factpress.results.partial import cut, fewest, opened
 from factpress.values.statistics import Statistic

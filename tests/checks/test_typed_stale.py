@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from factpress.checks.source.typed.advice import check_typed
+from factpress.checks.source.document import check_typed
 from factpress.values.value import PValue
 
 pytestmark = pytest.mark.quick
@@ -139,3 +139,17 @@ def test_git_remembers_and_sound_committed_work_stays_clean(project, store):
     for folder in (".git", "build"):  # as in a shallow clone
         shutil.rmtree(project.root / folder)
     assert "37 has gone stale" in project.fail("check")
+
+
+def test_a_number_is_watched_at_the_start_of_a_line(project):
+    (found,) = stale(project, "The total was\n1999.", {"k": 1999}, {"k": 2003})
+    assert "1999 has gone stale" in found.message
+
+
+def test_an_edit_beside_a_number_is_judged_anew(project):
+    project.document("We chose three sites.")
+    check_typed(*project.render(r={"n_sites": 3}))
+    rendering, facts = project.render(r={"n_sites": 4})
+    assert len(check_typed(rendering, facts)) == 1
+    project.document("We chose three colours.")
+    assert check_typed(project.render()[0], facts) == []

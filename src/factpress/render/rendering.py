@@ -134,10 +134,11 @@ class Rendering:
 
     def dialect(self) -> Dialect:
         """Which program will read its bibliography, as far as can be told without TeX."""
-        whole = self.whole()
-        is_biblatex = re.search(r"\\(addbibresource|printbibliography)\b", whole.code)
-        code = whole.code + "".join(self.local_styles().values())
-        return BIBER if is_biblatex and not re.search(r"backend\s*=\s*bibtex", code) else BIBTEX
+        code = "".join(p.text for p in self.pieces if p.kind not in ("comment", "verbatim"))
+        if not re.search(r"\\(addbibresource|printbibliography)\b", code):
+            return BIBTEX
+        code += "".join(self.local_styles().values())
+        return BIBTEX if re.search(r"backend\s*=\s*bibtex", code) else BIBER
 
     def entries(self) -> list[Entry]:
         """All entries of its bibliographies, cited or not. Keep what is needed in a `Memo`."""

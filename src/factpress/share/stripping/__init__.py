@@ -1,6 +1,5 @@
 """Take the text that prints nothing out of a private copy of a project, and prove each removal."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, groupby
@@ -9,10 +8,9 @@ from typing import NamedTuple
 
 from factpress.base.diagnostics import Diagnostic, failure, has_errors, refuse
 from factpress.base.files import read_text, write_atomically
-from factpress.checks.baseline import BASELINE_FILE, Baseline, Fault, entry_name
-from factpress.checks.baseline.matching import is_fault, occurrences
+from factpress.checks.baseline import BASELINE_FILE, Baseline
+from factpress.checks.baseline.matching import entries_for, of_faults, of_numbers
 from factpress.checks.source.typed import quantities_in
-from factpress.checks.source.typed.advice import occurrence
 from factpress.pdf.comparing import looks_same
 from factpress.pipeline.built import BuiltDocument, build_document
 from factpress.pipeline.external import referred_to
@@ -212,17 +210,12 @@ def _is_same(old: BuiltDocument, pdf: bytes, new: BuiltDocument) -> bool:
 
 def _renew_baseline(documents: Sequence[BuiltDocument]) -> None:
     """Its entries quote the source, so it is written anew from the text that is left."""
-    root, entries = documents[0].workspace.project.root, Counter[tuple[str, Fault]]()
+    root, baseline = documents[0].workspace.project.root, Baseline()
     if not ((root / BASELINE_FILE).exists() or any(has_errors(one.findings) for one in documents)):
         return
     for built in documents:
         faults = [one.finding for one in built.allowed if one.by == "baseline"]
         faults += (found for found in built.findings if not found.warning)
-        numbers = map(occurrence, quantities_in(built.rendering))
-        others = occurrences(built.rendering, filter(is_fault, faults))
-        entries |= Counter((entry_name(one.file), one.fault) for one in numbers)
-        entries |= Counter((entry_name(one.file), one.fault) for one in others)
-    baseline = Baseline()
-    for name, fault in entries.elements():
-        baseline.faults.setdefault(name, []).append(fault)
+        baseline.entries |= entries_for(of_numbers(quantities_in(built.rendering)))
+        baseline.entries |= entries_for(of_faults(built.rendering, faults))
     baseline.save(root)

@@ -77,9 +77,9 @@ class Adviser:
 
     def findings(self, numbers: Iterable[TypedNumber]) -> list[Diagnostic]:
         """One for each line with some of these numbers, and one for each stale number."""
-        return [*_by_line(map(self._finding, numbers)), *map(self._stale_finding, self.stale)]
+        return [*_by_line(map(self.finding, numbers)), *map(self._stale_finding, self.stale)]
 
-    def _finding(self, typed: TypedNumber) -> Diagnostic:
+    def finding(self, typed: TypedNumber) -> Diagnostic:
         """If its whole phrase can be converted, it has that phrase's columns and replacement."""
         finding, spot = typed.finding(), self.spots(typed.file).get(typed)
         if not spot or not (found := self.ranked(spot)):
