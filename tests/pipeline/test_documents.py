@@ -132,7 +132,7 @@ def test_a_prose_edit_loads_no_data_library(project):
     project.document(r"\val{trial.table}")
     project.build()
     project.document(r"Edited. \val{trial.table}")
-    code = "import sys, factpress.front.cli as c; c.main([]); print({'pandas', 'numpy', 'matplotlib'} & set(sys.modules))"
+    code = "import sys, factpress.front.cli as c; c.main([]); print({'pandas', 'numpy', 'matplotlib', 'jinja2'} & set(sys.modules))"
     run = subprocess.run(
         [sys.executable, "-c", code], cwd=project.root, capture_output=True, text=True
     )

@@ -1,6 +1,7 @@
 """A rendering that reuses the last one's commands equals one that evaluates them all."""
 
 import random
+import re
 
 import pytest
 
@@ -8,6 +9,7 @@ from factpress import Estimate, Value
 from factpress.base.settings import load_project
 from factpress.render.evaluate import Evaluator
 from factpress.render.renderer import render
+from factpress.render.template import Templates
 
 pytestmark = pytest.mark.quick
 
@@ -35,7 +37,8 @@ def results(scale):
 
 
 def outcome(rendering):
-    return rendering.pieces, rendering.uses, rendering.diagnostics, rendering.needs
+    found = rendering.pieces, rendering.uses, rendering.diagnostics
+    return *found, rendering.needs, rendering.sources, rendering.read_set
 
 
 def test_edits_of_text_results_and_language(project):
@@ -51,12 +54,43 @@ def test_edits_of_text_results_and_language(project):
         assert outcome(render(loaded, loaded.documents["paper"], facts)) == outcome(fresh), turn
 
 
-def test_an_edit_of_prose_evaluates_nothing(project, monkeypatch):
+def test_edits_of_words(project, monkeypatch):
+    """Most need no template. One that opens a formula or a comment, or ends a paragraph, does."""
+    chance, runs = random.Random(2), []
+    run = Templates.run
+    monkeypatch.setattr(Templates, "run", lambda *given: runs.append(given) or run(*given))
+    lines = [
+        r"\BLOCK{set x = r.a}\BLOCK{macro say(y)}It is @ \val{y}\BLOCK{endmacro}",
+        r"We @ saw \val{r.word} @ and \typed{a reason}{3 @ of \val{r.all[1]}} @ \val{r.word} @ % note @",
+        r"\holds{x > r.b}{More @ of it}: \val{x|digits(0)}BREAK",
+        r"and @ \val{r.b|digits(1)} \verb|@|",
+        r"\BLOCK{for one in r.all} @ \val{say(one)} @ \input{part} @ \BLOCK{endfor}",
+        r"@ \val{r.e} @ \bibliography{works} @",
+    ]
+    files = {"paper.tex.j2": "\n".join(lines), "part.tex": r"In @ \val{r.a} @ parts."}
+    project.settings(paper='"paper.tex.j2"')
+
+    def words(_):
+        usual, odd = ["a", "b c", "d\ne", "é", "-"], ["$", "\n\n", "%", "p =", r"\%", "}"]
+        return chance.choice(odd if chance.random() < 0.02 else usual)
+
+    for turn in range(60):
+        for name, text in files.items():
+            text = text.replace("BREAK", "\n" if chance.random() < 0.9 else "")
+            project.write(name, re.sub("@", words, text))
+        fresh, facts = project.render(r=results(1))
+        runs.pop()
+        facts.stamp, loaded = "one", load_project(project.root)
+        assert outcome(render(loaded, loaded.documents["paper"], facts)) == outcome(fresh), turn
+    assert 5 < len(runs) < 40
+
+
+def test_a_new_command_evaluates_no_other(project, monkeypatch):
     project.document(r"We saw \val{r.a} and \holds{r.a > r.b}{more}.")
     facts, loaded = project.render(r=results(1))[1], load_project(project.root)
     facts.stamp = "one"
     render(loaded, loaded.documents["paper"], facts)
-    project.document("And\n" + r"we saw \val{r.a} and \holds{r.a > r.b}{yet more}.")
+    project.document("And\n" + r"we saw \val{r.a} and \holds{r.a > r.b}{yet \val{r.a}}.")
     monkeypatch.delattr(Evaluator, "_evaluate")
     uses = render(loaded, loaded.documents["paper"], facts).uses
-    assert [(use.line, use.text) for use in uses] == [(5, "2.4"), (5, "yet more")]
+    assert [(use.line, use.text) for use in uses] == [(5, "2.4"), (5, "yet 2.4"), (5, "2.4")]

@@ -28,13 +28,15 @@ TODAY, VARIABLE, REVISION = "the date", "the variable ", "the revision "
 
 _SMALL = 1_000_000  # bytes; hashing a smaller file is as quick as looking its hash up
 
-_in_memory: dict[Path, tuple[str, ReadSet, Any]] | None = None  # each after its stamp's digest
+# By path, what this process has saved or loaded: its seal, its stamp's digest, its files and value.
+_held: dict[Path, tuple[bytes | None, str, ReadSet, Any]] = {}
+_may_write = True
 
 
 def keep_in_memory() -> None:
-    """From now on this process writes no memo, and keeps what it would have saved."""
-    global _in_memory
-    _in_memory = {}
+    """From now on this process writes no memo, and holds what it would have saved."""
+    global _may_write
+    _may_write = False
 
 
 @dataclass(frozen=True)
@@ -45,11 +47,13 @@ class Memo(Generic[T]):
         project: Whose state folder holds it.
         name: Its path in that folder.
         stamp: JSON-like data that describes everything it depends on, other than files.
+        is_held: Whether it is unpickled only once in a process, so that nobody may alter it.
     """
 
     project: Project
     name: str | Path
     stamp: object = None
+    is_held: bool = False
 
     @property
     def path(self) -> Path:
@@ -67,11 +71,12 @@ class Memo(Generic[T]):
 
     def save(self, value: T, files: ReadSet | None = None) -> None:
         """Keep `value` for as long as `files` have these signatures."""
-        if _in_memory is not None:
-            _in_memory[self.path] = digest(self.stamp), files or {}, value
-        else:
+        seal = None
+        if _may_write:
             content = pickle.dumps((files or {}, value))
-            write_atomically(self.path, self._seal(content) + content)
+            write_atomically(self.path, (seal := self._seal(content)) + content)
+        if self.is_held or not _may_write:
+            _held[self.path] = seal, digest(self.stamp), files or {}, value
 
     def load_or_make(self, make: Callable[[], T]) -> T:
         if (value := self.load()) is None:
@@ -82,14 +87,19 @@ class Memo(Generic[T]):
         self.path.unlink(missing_ok=True)
 
     def _stored(self) -> tuple[ReadSet, T] | None:
-        if _in_memory and (kept := _in_memory.get(self.path)) and kept[0] == digest(self.stamp):
-            return kept[1:]
         try:
             stored = self.path.read_bytes()
         except OSError:
+            stored = b""
+        seal, content, held = stored[:64], stored[64:], _held.get(self.path)
+        if held and held[0] in (seal, None) and held[1] == digest(self.stamp):
+            return held[2:]
+        if seal != self._seal(content):
             return None
-        seal, content = stored[:64], stored[64:]
-        return pickle.loads(content) if seal == self._seal(content) else None
+        files, value = pickle.loads(content)
+        if self.is_held:
+            _held[self.path] = seal, digest(self.stamp), files, value
+        return files, value
 
     def _seal(self, content: bytes) -> bytes:
         return digest([engine_digest(), self.stamp, sha256(content)]).encode()

@@ -10,8 +10,8 @@ from factpress.checks.source.typed import TypedNumber, quantities_in
 from factpress.checks.source.typed.advice import Adviser
 from factpress.pipeline.built import render_document
 from factpress.pipeline.documents import workspace_of
-from factpress.render.renderer import read_standalone
 from factpress.render.rendering import Rendering
+from factpress.render.standalone import read_standalone
 from factpress.results.facts import Facts
 
 

@@ -9,7 +9,6 @@ from factpress.base.edits import rewrite
 from factpress.base.files import encode_text
 from factpress.pipeline import markdown, rereading
 from factpress.pipeline.built import BuiltDocument, build_document
-from factpress.render.earlier import store_of
 from factpress.results.facts import Facts
 from factpress.results.record import Record, load_file
 
@@ -24,7 +23,7 @@ def renew_tracked(
     if has_errors(built.findings):
         return built, []
     project, main = built.workspace.project, built.workspace.document.main
-    store = store_of(built.rendering)
+    store = built.rendering.earlier_file
     files = built.written.outdated_copies(project) if built.written else {}
     if earlier := built.rendering.earlier:
         record = Record({}, earlier).dumps()

@@ -14,15 +14,10 @@ from factpress.render.expressions.traced import Misuse, Term, Traced
 from factpress.render.rendering import Rendering
 from factpress.results.history import facts_at
 from factpress.results.partial import Part, is_blank
-from factpress.results.record import RESULTS_FOLDER, parse_record
+from factpress.results.record import parse_record
 from factpress.values.codec import decode, encode
 from factpress.values.keys import walk
 from factpress.values.value import as_value
-
-
-def store_of(rendering: Rendering) -> str:
-    """The record that holds `rendering.earlier`."""
-    return f"{RESULTS_FOLDER}/at/{rendering.document.name}.json"
 
 
 class At:
@@ -43,7 +38,7 @@ class At:
         return Traced(Traced.result(key, node).node, {name: node}, term=Term(name))
 
     def _find(self, revision: str, key: str, name: str) -> dict[str, Any]:
-        text = self.rendering.files.text(file := store_of(self.rendering)) or ""
+        text = self.rendering.files.text(file := self.rendering.earlier_file) or ""
         stored = record.values if (record := parse_record(encode_text(text), file)) else {}
         repository, commits = Repository(self.project.root), self.rendering.commits
         if (asked := REVISION + revision) not in commits:

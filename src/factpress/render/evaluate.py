@@ -25,10 +25,10 @@ from factpress.render.expressions.traced import (
     plain,
 )
 from factpress.render.limits import LimitExceeded
+from factpress.render.references import References
 from factpress.render.rendering import Piece, Rendering, Use
 from factpress.render.rounded import Claim, Shown, doubts, shown_numbers
 from factpress.render.sentences import sides
-from factpress.render.template import References
 from factpress.render.writing import write_at
 from factpress.results.partial import unblanked
 from factpress.values.formats import format_value

@@ -6,6 +6,8 @@ STEPS = 500_000  # loop turns, calls and includes in one document
 ITEMS = 1_000_000  # one computed text or list
 INTEGER_BITS = 10_000
 
+TOO_LONG = f"it renders to over {RENDERED_CHARACTERS:,} characters"
+
 
 class LimitExceeded(Exception):
     """Ends the rendering of a document at once."""

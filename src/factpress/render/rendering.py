@@ -9,12 +9,15 @@ from factpress.base.diagnostics import Diagnostic, locate
 from factpress.base.settings import Document
 from factpress.render.databases import all_entries
 from factpress.results.multiplicity import ALPHA
+from factpress.results.record import RESULTS_FOLDER
 from factpress.syntax.bib.entries import BIBER, BIBTEX, Dialect, Entry
 from factpress.syntax.latex.files import ProjectFiles
 from factpress.syntax.latex.source import BLANK, Source
 from factpress.values.printed import NOTHING, Printed, is_long, is_raw
 from factpress.values.style import DEFAULT, Style
 from factpress.writers.text import NamedCell
+
+PARAGRAPH_END = re.compile(r"\n[ \t]*\n|\\par\b|\\end\{frame\}")
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,7 @@ class Piece(NamedTuple):
     line: int
     use: int | None = None  # for value, open and close: an index into `Rendering.uses`
     name: str = ""  # for enter and bibliography: the name or names, as written
+    start: int = -1  # of its token in its file, unless it has a use
 
 
 @dataclass
@@ -97,6 +101,11 @@ class Rendering:
     @property
     def read_set(self) -> dict[str, str | None]:
         return self.files.checksums | self.commits
+
+    @property
+    def earlier_file(self) -> str:
+        """The record that holds `earlier`."""
+        return f"{RESULTS_FOLDER}/at/{self.document.name}.json"
 
     def whole(self) -> Source:
         """The whole document as one text, without comments. Included files are in their places."""

@@ -1,7 +1,7 @@
 """Evaluate only those commands that the last rendering did not have.
 
 With the same results and style, what a command gives depends on its expression, its variables and
-whether it is in a formula, but not on its place. So an edit of prose evaluates nothing.
+whether it is in a formula, but not on its place. So an edit evaluates only what it adds.
 """
 
 import pickle
@@ -15,9 +15,9 @@ from factpress.render.expressions.compiler import Compiler
 from factpress.render.expressions.filters import CONDITIONS
 from factpress.render.expressions.sandbox import MARK
 from factpress.render.expressions.traced import Comparison, Traced
+from factpress.render.references import References
 from factpress.render.rendering import Piece, Rendering, Use
 from factpress.render.rounded import Claim, Shown
-from factpress.render.template import References
 from factpress.results.partial import noting
 from factpress.syntax.markdown import Markdown
 from factpress.values.value import Value
@@ -28,9 +28,6 @@ class _Outcome(NamedTuple):
     use: Use
     note: Shown | list[Comparison] | None
     needs: set[str]
-
-
-_latest: dict[str, tuple[object, dict[object, _Outcome]]] = {}  # `watch` need not load them again
 
 
 class _Unnamed(Exception):
@@ -44,14 +41,12 @@ class ReusingEvaluator(Evaluator):
         super().__init__(rendering, compiler, references)
         name, self.stamp = f"evaluated/{rendering.document.name}", compiler.sandbox.facts.stamp
         stamp = [self.stamp, repr(self.style)]
-        self._memo = Memo[dict[object, _Outcome]](rendering.files.project, name, stamp)
-        memo, known = _latest.get(name, (None, {}))
-        self._known = known if memo == self._memo else self._memo.load() or {}
+        project = rendering.files.project
+        self._memo = Memo[dict[object, _Outcome]](project, name, stamp, is_held=True)
+        self._known = self._memo.load() or {}
         self._used: dict[object, _Outcome] = {}
 
     def save(self) -> None:
-        if self.stamp:
-            _latest[str(self._memo.name)] = self._memo, self._used
         if self._used.keys() - self._known.keys():
             self._memo.save(self._used)
 
@@ -73,7 +68,7 @@ class ReusingEvaluator(Evaluator):
             with noting(needs):
                 kept = super()._evaluate(reference, *variables)
             is_plain = len(rendering.diagnostics) == mistakes and not rendering.earlier
-            if is_plain and (made := self.references.kept(kept)) and made[1]:
+            if is_plain and (made := self.references.get(kept)) and made[1]:
                 noted = self.notes.get(kept)
                 note = noted.comparisons if isinstance(noted, Claim) else noted
                 self._used[key] = _Outcome(made[0], made[1], note, needs)

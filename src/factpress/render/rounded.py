@@ -1,12 +1,11 @@
 """Find where rounding makes the page say what the data does not."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from factpress.render.expressions.traced import Comparison, Evaluation, Term, Traced, evaluating
-from factpress.render.rendering import Rendering, Use
+from factpress.render.rendering import PARAGRAPH_END, Rendering, Use
 from factpress.values.formats import format_parts, interval_level
 from factpress.values.keys import child_key
 from factpress.values.statistics import Statistic
@@ -14,7 +13,6 @@ from factpress.values.style import Style
 from factpress.values.value import Value, is_number
 from factpress.writers import text
 
-_BREAK = re.compile(r"\n[ \t]*\n|\\par\b|\\end\{frame\}")
 _NOISE = 1e-12  # what arithmetic on floats leaves of a true zero
 
 Shown = dict[str, tuple[float, str]]  # a term's name -> what a reader takes it to be, and its text
@@ -69,7 +67,7 @@ def check_claims(rendering: Rendering, notes: Sequence[Claim | Shown | None]) ->
     shown = {place: note for place, note in enumerate(notes) if isinstance(note, dict)}
     paragraphs: list[list[int]] = [[]]
     for piece in rendering.pieces:
-        if piece.kind == "text" and _BREAK.search(piece.text):
+        if piece.kind == "text" and PARAGRAPH_END.search(piece.text):
             paragraphs.append([])
         elif piece.kind in ("value", "open") and piece.use is not None:
             paragraphs[-1].append(piece.use)

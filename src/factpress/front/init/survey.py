@@ -11,8 +11,8 @@ from factpress.base.diagnostics import Failure, failure
 from factpress.base.settings import RESERVED_NAMES, Project
 from factpress.front.init.setup import Setup, find_latexmkrc, find_setup
 from factpress.front.init.strays import foremost, set_aside
-from factpress.render.renderer import read_standalone
 from factpress.render.rendering import Rendering
+from factpress.render.standalone import read_standalone
 from factpress.share.button import is_generated
 from factpress.syntax.latex.scan import COMMANDS
 
