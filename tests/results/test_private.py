@@ -147,6 +147,17 @@ def test_a_record_follows_its_input_into_git_and_out_of_it(project):
 
 
 @pytest.mark.quick
+@pytest.mark.parametrize("result", ["0", "False", "''"])
+def test_a_result_that_is_zero_or_false_is_withheld_like_any_other(project, result):
+    project.settings(note='"note.md"')
+    project.write("note.md", "No value.")
+    project.write("data/raw/rows.csv", ROWS)
+    project.analysis(f'open("data/raw/rows.csv").read()\nreturn {result}')
+    project.build()
+    assert load_tracked(project.root, "analysis", "trial").values == {"$part": {}}
+
+
+@pytest.mark.quick
 def test_a_large_result_is_opened_only_where_it_is_read(tmp_path, monkeypatch):
     monkeypatch.setattr(records, "_LARGE", 1000)
     project = TinyProject(tmp_path)

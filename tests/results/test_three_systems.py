@@ -13,7 +13,7 @@ from factpress.base.files import files_under, sha256
 from factpress.base.settings import load_project
 from factpress.results import fingerprints, refreshing
 from factpress.results.discover import discover
-from factpress.results.freshness import compare
+from factpress.results.freshness import Comparison
 from factpress.results.producer import Outcome
 from factpress.results.record import load_record
 from needs import needs
@@ -133,8 +133,8 @@ def test_a_file_that_was_found_under_another_letter_case_is_refused(project):
     trial, saved = discover(loaded).named["trial"], []
 
     def refresh(**inputs):
-        now, outcome = compare(loaded, trial, None), Outcome(inputs, 1)
-        refreshing.refresh(loaded, trial, now, lambda: outcome, lambda r, _: saved.append(r) or [])
+        now, outcome = Comparison(loaded, trial, None), Outcome(inputs, 1)
+        refreshing.refresh(now, lambda: outcome, lambda r, _: saved.append(r) or [])
 
     with pytest.raises(Failure) as refused:
         refresh(files={"Data/Trial.csv": sha256(b"")})

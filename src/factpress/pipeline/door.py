@@ -7,7 +7,7 @@ decided in `results.reducing`, by the same rules of `results.privacy`.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
@@ -17,18 +17,12 @@ from factpress.data.constants import CONSTANTS_FILE
 from factpress.data.pins import PINS_FILE, load_pins
 from factpress.results.discover import Catalogue
 from factpress.results.facts import Facts, load_facts
+from factpress.results.freshness import pinned_files
 from factpress.results.history import earlier_nodes
 from factpress.results.partial import fewest, key_of
-from factpress.results.privacy import (
-    files_made,
-    is_shared,
-    is_shared_file,
-    paths_read,
-    private_paths,
-    private_tasks,
-)
-from factpress.results.record import PRIVATE_FOLDER, Record, load_record, load_tracked, record_file
-from factpress.values.keys import lineage, members, parts
+from factpress.results.privacy import Privacy, is_shared, is_shared_file, paths_read, private_paths
+from factpress.results.record import PRIVATE_FOLDER, load_tracked
+from factpress.values.keys import lineage, parts
 from factpress.values.value import StoredTable, as_value, is_single, unrounded
 
 if TYPE_CHECKING:
@@ -59,33 +53,26 @@ class Verdict:
         return self.leaves
 
 
+@dataclass(eq=False)
 class Door:
-    """What may leave along with some documents.
+    """What may leave along with some documents."""
 
-    Args:
-        project: Whose results and files these are.
-        catalogue: Its producers.
-        built: The documents that leave, as they were built.
-        rendered: Further ones that TeX has not seen. Each of their values counts as printed.
-    """
+    project: Project
+    catalogue: Catalogue
+    built: Sequence[BuiltDocument] = ()  # the documents that leave
+    rendered: Sequence[Rendering] = ()  # more, which TeX has not seen: all their values are printed
 
-    def __init__(
-        self,
-        project: Project,
-        catalogue: Catalogue,
-        built: Sequence[BuiltDocument] = (),
-        rendered: Sequence[Rendering] = (),
-    ) -> None:
-        self.project, self.catalogue = project, catalogue
-        self.built, self.rendered = built, rendered
-        self.renderings = [*(one.rendering for one in built), *rendered]
+    @property
+    def renderings(self) -> list[Rendering]:
+        return [*(one.rendering for one in self.built), *self.rendered]
 
     def key(self, key: str, place: Place) -> Verdict:
         """Whether a result may go to a place, with all that is inside it."""
         path, private = parts(key), self.why_private(key)
         if self.is_shared(key):
             return Verdict(True, "`share` names it")
-        if _is_within(path, self._printed) or (private and self._is_printed_label(key)):
+        is_printed = any(path[: end + 1] in self._printed for end in range(len(path)))
+        if is_printed or (private and self._is_printed_label(key)):
             return Verdict(True, "a page prints it")
         if place == "arxiv":
             return Verdict(False, "no page prints it")
@@ -102,7 +89,7 @@ class Door:
             return Verdict(True, "`share` names it")
         private = self.why_private_file(name)
         is_data = name.lower().endswith(_DATA_ENDINGS)
-        is_for_pages = not is_data or (name in self._makers and place == "overleaf")
+        is_for_pages = not is_data or (name in self._privacy.makers and place == "overleaf")
         if name in self._loaded and (is_for_pages or not private):
             return Verdict(True, "a document reads it")
         if private:
@@ -126,8 +113,8 @@ class Door:
 
     def why_private_file(self, name: str) -> str:
         """Likewise for an input, a figure or a step's output."""
-        if name in self._makers:
-            return self.private.get(self._makers[name], "")
+        if maker := self._privacy.makers.get(name):
+            return self.private.get(maker, "")
         if name in self._of_the_build:
             why = self._private_paths.get(name)
         else:
@@ -144,23 +131,19 @@ class Door:
     @cached_property
     def private(self) -> dict[str, str]:
         """Why each private producer is private, by its task, such as "figure:ages"."""
-        return private_tasks(self.project, self._records)
+        return self._privacy.reasons()
 
     @cached_property
     def private_inputs(self) -> dict[str, str]:
         """Why each private file or folder that a producer read is private, by its public name."""
-        pins, found = load_pins(self.project.root), dict[str, str]()
-        for kind, name in self._records:
-            tracked = load_tracked(self.project.root, kind, name)
-            inputs, withheld = (tracked.inputs, tracked.withheld) if tracked else ({}, {})
-            read = paths_read(inputs)
-            read += [pins[pin].path for pin in pins.keys() & inputs.get("sources", {})]
-            lacking = [
-                *inputs.get("unnamed", ()),
-                *(n for n in read if n in withheld.get("private", ())),
-            ]
-            found |= dict.fromkeys(lacking, "is not in git") | private_paths(self.project, read)
-        return {name: f"it {found[name]}" for name in sorted(found.keys() - self._makers.keys())}
+        project, found = self.project, dict[str, str]()
+        for producer, _ in self._privacy.records.values():
+            if tracked := load_tracked(project.root, producer.kind, producer.name):
+                read = {*paths_read(tracked.inputs), *pinned_files(project, tracked)}
+                known = read.intersection(tracked.withheld.get("private", ()))
+                found |= dict.fromkeys(known | tracked.names("unnamed"), "is not in git")
+                found |= private_paths(project, read)
+        return {name: f"it {found[name]}" for name in sorted(found.keys() - self._privacy.makers)}
 
     @cached_property
     def earlier(self) -> dict[str, dict[str, Any]]:
@@ -170,9 +153,8 @@ class Door:
     @cached_property
     def keys_read(self) -> set[str]:
         """All that the documents need in order to build: for values, claims and loops."""
-        return {
-            n for rendering in self.renderings for n in fewest(rendering.needs) if n == key_of(n)
-        }
+        needs = (need for rendering in self.renderings for need in fewest(rendering.needs))
+        return {need for need in needs if need == key_of(need)}
 
     @cached_property
     def _earlier_nodes(self) -> dict[str, Any]:
@@ -183,14 +165,8 @@ class Door:
         return load_facts(self.project, self.catalogue)
 
     @cached_property
-    def _records(self) -> dict[tuple[str, str], Record]:
-        names = ((producer.kind, producer.name) for producer in self.catalogue.producers)
-        return {name: record for name in names if (record := load_record(self.project.root, *name))}
-
-    @cached_property
-    def _makers(self) -> dict[str, str]:
-        records = self._records.items()
-        return {f: f"{kind}:{name}" for (kind, name), r in records for f in files_made(kind, r)}
+    def _privacy(self) -> Privacy:
+        return Privacy(self.project, self.catalogue.producers)
 
     @cached_property
     def _loaded(self) -> set[str]:
@@ -199,15 +175,13 @@ class Door:
 
     @cached_property
     def _of_the_build(self) -> set[str]:
-        files = {SETTINGS_FILE, CONSTANTS_FILE, PINS_FILE, "dodo.py"}
-        pins = load_pins(self.project.root)
-        files |= {pin.path for pin in pins.values()} & self._loaded
+        files = {SETTINGS_FILE, CONSTANTS_FILE, PINS_FILE, "dodo.py", *self._privacy.makers}
+        files |= {pin.path for pin in load_pins(self.project.root).values()} & self._loaded
         files |= {producer.file for producer in self.catalogue.producers}
         files |= {name for r in self.renderings for name, sha in r.files.checksums.items() if sha}
-        for (kind, name), record in self._records.items():
-            files |= {pins[pin].path for pin in pins.keys() & record.inputs.get("sources", {})}
-            files |= {record_file(kind, name), *files_made(kind, record)}
-            files |= {file for how in _READ_BY_PRODUCERS for file in record.inputs.get(how, ())}
+        for producer, record in self._privacy.records.values():
+            files |= {producer.record_file, *pinned_files(self.project, record)}
+            files |= record.names(*_READ_BY_PRODUCERS)
         return files
 
     @cached_property
@@ -243,21 +217,4 @@ class Door:
         return [key] if is_single(value) and not is_verdict else []
 
     def _node(self, key: str) -> object:
-        if key in self._earlier_nodes:
-            return self._earlier_nodes[key]
-        *outer, name = parts(key)
-        return self._members(tuple(outer)).get(name)
-
-    def _members(self, path: tuple[str, ...]) -> Mapping[str, object]:
-        if path not in self._indexed:
-            node = self._members(path[:-1]).get(path[-1])
-            self._indexed[path] = {str(name): member for name, member in members(node).items()}
-        return self._indexed[path]
-
-    @cached_property
-    def _indexed(self) -> dict[tuple[str, ...], Mapping[str, object]]:
-        return {(): self._facts}
-
-
-def _is_within(path: tuple[str, ...], others: set[tuple[str, ...]]) -> bool:
-    return any(path[:length] in others for length in range(1, len(path) + 1))
+        return self._earlier_nodes[key] if key in self._earlier_nodes else self._facts.find(key)

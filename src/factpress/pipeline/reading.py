@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from factpress.base.cache import Memo, signatures
 from factpress.base.diagnostics import Failure, has_errors
@@ -19,7 +19,7 @@ from factpress.results.facts import Facts, load_facts
 from factpress.results.partial import SIZE, fewest, key_of
 from factpress.results.reducing import NAMED_TESTS, TESTS, Reading
 from factpress.values.codec import encode
-from factpress.values.keys import child_key, lineage, members, parts, walk
+from factpress.values.keys import lineage, parts, walk
 from factpress.values.printed import Grid
 from factpress.values.value import StoredTable, as_value, is_single
 
@@ -39,15 +39,10 @@ def current_reading(
         return reading
     from factpress.pipeline.built import render_document
 
-    last, workspace = (
-        documents.last_build(project, document),
-        documents.workspace_of(project, document),
-    )
+    last = documents.last_build(project, document)
     with suppress(Failure):  # a mistake in the constants, which the build reports
-        built, facts = (
-            documents.current_build(project, document, catalogue),
-            load_facts(project, catalogue),
-        )
+        built = documents.current_build(project, document, catalogue)
+        workspace, facts = documents.workspace_of(project, document), load_facts(project, catalogue)
         rendering = built.rendering if built else render_document(workspace, facts)
         reading = replace(
             reading_of(rendering, facts, private),
@@ -62,26 +57,19 @@ def current_reading(
 def reading_of(rendering: Rendering, facts: Facts, private: Collection[str]) -> Reading:
     """What a rendering needs of the analyses whose names are in `private`."""
     needs = {need for need in rendering.needs if parts(key_of(need))[0] in private}
-    needs |= {
-        lineage(need)[-2]
-        for need in needs
-        if need.endswith((".holm", ".bh")) and _is_corrected(facts, need)
-    }
-    reading = Reading(
-        {*fewest(needs), *_tests(rendering.needs)}, is_sound=not has_errors(rendering.diagnostics)
-    )
+    # A corrected p-value is computed from the one that holds it.
+    holders = (lineage(need)[-2] for need in needs if need.endswith((".holm", ".bh")))
+    needs |= {key for key in holders if key in facts.tests.adjusted}
+    is_sound = not has_errors(rendering.diagnostics)
+    reading = Reading({*fewest(needs), *_tests(rendering.needs)}, is_sound=is_sound)
     if not (reading.is_sound and needs):
         return reading
-    # What the templates do, so that an edit of prose tries nothing again.
+    # The stamp has the expressions and not the prose, so that editing that renders nothing again.
     blocks = [re.findall(r"\\BLOCK.*", text) for text in rendering.sources.values()]
     uses = [use.expression for use in rendering.uses]
     stamp = [[record.checksum for record in facts.records.values()], sorted(needs), blocks, uses]
     memo: Memo[Reading] = Memo(rendering.files.project, f"blanks/{rendering.document.name}", stamp)
     return memo.load_or_make(lambda: _with_blanks(reading, rendering, facts, needs))
-
-
-def _is_corrected(facts: Facts, key: str) -> bool:
-    return lineage(key)[-2] in facts.tests.adjusted
 
 
 def _tests(needs: Collection[str]) -> Iterator[str]:
@@ -108,20 +96,17 @@ def _with_blanks(reading: Reading, rendering: Rendering, facts: Facts, needs: se
     picked = {read + LAYOUT for use, grid in grids if grid.is_part for read in use.reads}
     needs = needs | {cell for use, grid in grids if grid.is_part for cell in use.cells}
     asked = (key for key in {*reading.needs} - printed if key in needs and key == key_of(key))
-    for key, node in sorted(dict(_holders(facts, asked)).items()):
-        found = (
-            k for k, x in walk(node, key) if (k in needs and is_single(x)) or k + SIZE in needs
-        )
+    said = _says(rendering)
+    for key in _holders(facts, asked):
+        name, inside = parts(key)[0], walk(facts.find(key), key)
+        found = (k for k, x in inside if (k in needs and is_single(x)) or k + SIZE in needs)
         used = {outer for inner in (key, *found) for outer in lineage(inner)}
         used |= picked & {key + LAYOUT}
         for labels in LABELS:
-            name = parts(key)[0]
             blanked = Blanker(used).within(facts[name], name, {key: labels})
             if encode(blanked, name) == encode(facts[name], name):
                 break
-            if _says(render_document(workspace, facts.replacing(name, blanked))) == _says(
-                rendering
-            ):
+            if _says(render_document(workspace, facts.replacing(name, blanked))) == said:
                 others = {need for need in reading.needs if key not in lineage(key_of(need))}
                 need = f"{key}|some({labels}, {digest(sorted(used))[:8]})"
                 reading = replace(reading, needs={*others, need}, used={**reading.used, need: used})
@@ -129,16 +114,13 @@ def _with_blanks(reading: Reading, rendering: Rendering, facts: Facts, needs: se
     return reading
 
 
-def _holders(facts: Facts, keys: Iterable[str]) -> Iterator[tuple[str, Any]]:
-    """The lists, mappings and tables that these keys name. A column stands for its table."""
+def _holders(facts: Facts, keys: Iterable[str]) -> list[str]:
+    """The keys of the lists, mappings and tables among these. A column stands for its table."""
+    found = set()
     for key in keys:
-        node = facts[at := lineage(key)[0]]
-        for inner in lineage(key)[1:]:
-            if isinstance(as_value(node).value, StoredTable):
-                break
-            node, at = {child_key(at, n): x for n, x in members(node).items()}.get(inner), inner
-        if not is_single(node) and len(lineage(key)) <= len(lineage(at)) + 1:
-            yield at, node
+        outer = lineage(key)[-2:][0]
+        found.add(outer if isinstance(as_value(facts.find(outer)).value, StoredTable) else key)
+    return sorted(key for key in found if not is_single(facts.find(key)))
 
 
 def _says(rendering: Rendering) -> object:

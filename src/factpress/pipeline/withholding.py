@@ -14,7 +14,7 @@ from factpress.results import saving
 from factpress.results.facts import load_facts
 from factpress.results.partial import is_blank, opened
 from factpress.results.record import Record, load_record, load_tracked, private_file, record_file
-from factpress.results.reducing import p_values, readers_of, reduced
+from factpress.results.reducing import has_results, p_values, readers_of, reduced
 from factpress.results.store import Store
 from factpress.values.keys import leaves, lineage
 
@@ -24,19 +24,18 @@ def settle(store: Store, unsettled: Collection[str]) -> list[Diagnostic]:
 
     A clone that lacks the data or the whole record changes nothing.
     """
-    project, catalogue, private = store.project, store.catalogue, store.private()
-    due, has_opened = [], False
+    project, catalogue, private = store.project, store.catalogue, store.privacy.reasons()
+    root, due, has_opened = project.root, [], False
     for producer in (one for one in catalogue.producers if one.task not in unsettled):
-        kind, name = producer.kind, producer.name
-        record, tracked = store.load(producer), load_tracked(project.root, kind, name)
-        if not (record and tracked) or record.is_reduced:
+        tracked = load_tracked(root, producer.kind, producer.name)
+        if not tracked or not (tracked.is_reduced or producer.task in private):
             continue
-        if producer.task not in private and tracked.is_reduced:
-            (project.root / private_file(kind, name)).replace(
-                project.root / record_file(kind, name)
-            )
+        if not (record := store.load(producer)) or record.is_reduced:
+            continue
+        if producer.task not in private:
+            (root / private_file(producer.kind, producer.name)).replace(root / producer.record_file)
             has_opened = True
-        elif producer.task in private and (tracked.is_reduced or store.has_data(producer, record)):
+        elif tracked.is_reduced or store.has_data(producer):
             due.append((producer, record, tracked))
     if not due:
         return saving.hide_outputs(project) if has_opened else []
@@ -47,8 +46,7 @@ def settle(store: Store, unsettled: Collection[str]) -> list[Diagnostic]:
     are_known = all(readings[one.name].files is not None for one in default_documents(project))
     for producer, record, tracked in due:
         # One that is committed whole stays so until it is known which figures are printed.
-        file = record_file(producer.kind, producer.name)
-        if are_known or tracked.is_reduced or not Repository(project.root).held([file]):
+        if are_known or tracked.is_reduced or not Repository(root).held([producer.record_file]):
             saving.track(project, producer, record, readings)
     return saving.hide_outputs(project)
 
@@ -72,10 +70,9 @@ def reduce_records(door: Door) -> list[Diagnostic]:
         record, old = load_record(project.root, kind, name), load_tracked(project.root, kind, name)
         assert record
         readers = readers_of(kind, name, record, readings, {})
-        rewritten[kind, name] = new = reduced(
-            project, kind, name, record, readers, old, readings.values()
-        )
-        keys = _keys_held(name, record, new) if kind != "figure" and new.values else ()
+        new = reduced(project, kind, name, record, readers, old, readings.values())
+        rewritten[kind, name] = new
+        keys = _keys_held(name, record, new) if has_results(kind, new) else ()
         refused |= {key: verdict.why for key in keys if not (verdict := door.key(key, "archive"))}
     for (kind, name), record in rewritten.items():  # last, since the door reads the old ones
         write_atomically(project.root / record_file(kind, name), record.dumps())
@@ -88,9 +85,8 @@ def _keys_held(name: str, before: Record, after: Record) -> Iterator[str]:
     found = leaves(opened(after.values), name)
     yield from (key for key, value in found if not is_blank(value.value))
     if after.withheld.get("tests"):
-        yield from (
-            [name] if before.withheld.get("tests") else p_values(opened(before.outline), name)
-        )
+        are_named = not before.withheld.get("tests")
+        yield from p_values(opened(before.outline), name) if are_named else [name]
 
 
 def _refusals(door: Door, refused: Mapping[str, str]) -> Iterator[Diagnostic]:

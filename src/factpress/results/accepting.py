@@ -11,7 +11,7 @@ from factpress.data.constants import load_constants
 from factpress.data.pins import load_pins
 from factpress.results import paths
 from factpress.results.fingerprints import is_generated, take
-from factpress.results.freshness import compare
+from factpress.results.freshness import Comparison
 from factpress.results.producer import Producer
 from factpress.results.python import code
 from factpress.results.record import Record
@@ -48,12 +48,12 @@ def _accepted(
     """None if there is nothing to accept."""
     if not old and isinstance(producer, Step) and producer.is_made_already():
         return _adopted(project, producer, reason)
-    if not (old and (changed := compare(project, producer, old).changed)):
+    if not (old and (changed := Comparison(project, producer, old).changed)):
         return None
     if old.is_reduced:
         message = f"the results of '{producer.name}' are private, and are not on this machine"
         raise Failure(producer.mistake(message, "have someone with the data accept the change"))
-    read = {name for names in old.inputs.values() for name in names}
+    read = old.names(*old.inputs)
     read |= {pin.path for pin in load_pins(project.root).values() if pin.name in read}
     modules = _modules(project, [*old.inputs.get("code", ()), producer.file])
     new = {*_named(project, producer, modules), *producer.parameters} - read
@@ -67,7 +67,7 @@ def _accepted(
     record = Record(
         {k: v for k, v in inputs.items() if v}, old.values, old.outputs, old.step, {}, accepted
     )
-    if others := [*compare(project, producer, record).changed, *sorted(new.difference(scripts))]:
+    if others := [*Comparison(project, producer, record).changed, *sorted(new.difference(scripts))]:
         message = (
             f"only code can be accepted, and '{producer.name}' also differs in {listed(others)}"
         )

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from factpress.base import system
-from factpress.base.diagnostics import Diagnostic, Failure, did_you_mean
+from factpress.base.diagnostics import Diagnostic, did_you_mean, refuse
 from factpress.base.settings import Project
 from factpress.results.fingerprints import PATH_KINDS
 from factpress.results.producer import Producer
 from factpress.results.python.functions import PythonFunction, find_functions
-from factpress.results.record import FOLDERS, load_record, record_file
+from factpress.results.record import FOLDERS, load_record
 from factpress.results.steps.declared import step_outputs
 from factpress.results.steps.settings import find_steps
 
@@ -66,17 +66,14 @@ def discover(project: Project) -> Catalogue:
     """Everything that the project defines. None of the author's code runs."""
     functions, libraries, mistakes = find_functions(project)
     steps, in_steps = find_steps(project)
-    named = [*functions, *steps]
-    if mistakes := [*mistakes, *in_steps, *_repeated_names(named), *_devices(project, named)]:
-        raise Failure(*mistakes)
+    refuse([*mistakes, *in_steps, *_name_mistakes(project, [*functions, *steps])])
     catalogue = Catalogue(
         [*steps, *(each for kind in FOLDERS for each in functions if each.kind == kind)],
         {f.name: f for f in functions if isinstance(f, PythonFunction) and f.kind == "collector"},
         libraries,
         {function.task: _steps_read(project, function) for function in functions},
     )
-    if mistakes := list(dict.fromkeys(_graph_mistakes(catalogue.producers, catalogue.named))):
-        raise Failure(*mistakes)
+    refuse(_graph_mistakes(catalogue))
     return catalogue
 
 
@@ -84,52 +81,40 @@ def _steps_read(project: Project, function: Producer) -> list[str]:
     """The steps that write where the function's last run read or looked."""
     outputs = step_outputs(project)
     record = load_record(project.root, function.kind, function.name) if outputs.steps else None
-    read = [name for kind in PATH_KINDS for name in record.inputs.get(kind, ())] if record else []
+    read = sorted(record.names(*PATH_KINDS)) if record else []
     return [outputs.steps[file] for name in read for file in outputs.under(name)]
 
 
-def _repeated_names(producers: Sequence[Producer]) -> Iterator[Diagnostic]:
-    """Letter case is ignored, as some file systems ignore it in the names of records."""
-    seen: dict[str, Producer] = {}
-    for producer in (one for one in producers if not one.sweep):
-        kind = "analysis" if producer.kind == "step" else producer.kind  # they share their keys
-        if (first := seen.setdefault(f"{kind}:{producer.name.lower()}", producer)) is not producer:
-            message = f"the {producer.kind} '{producer.name}' is also at {first.file}:{first.line}"
-            yield producer.mistake(message, "rename one of them")
-
-
-def _devices(project: Project, producers: Sequence[Producer]) -> Iterator[Diagnostic]:
-    """Git for Windows cannot check out such a record. One that exists already may stay."""
-    for one in (one for one in producers if system.is_device(one.name)):
-        file = record_file(one.kind, one.name)
-        if system.WINDOWS or not (project.root / file).exists():
-            message = f"'{one.name}' names a device on Windows, which cannot have {file}"
+def _name_mistakes(project: Project, producers: Sequence[Producer]) -> Iterator[Diagnostic]:
+    seen: dict[tuple[str, str], Producer] = {}
+    for one in (one for one in producers if not one.sweep):
+        kind = "analysis" if one.kind == "step" else one.kind  # they share their keys
+        # Some file systems ignore letter case in the names of records.
+        if (first := seen.setdefault((kind, one.name.lower()), one)) is not one:
+            message = f"the {one.kind} '{one.name}' is also at {first.file}:{first.line}"
+            yield one.mistake(message, "rename one of them")
+        if kind == "analysis" and one.name in RESERVED_KEYS:
+            subject = "a step" if one.kind == "step" else "an analysis"
+            yield one.mistake(f"{subject} cannot be named '{one.name}'", "that key is built in")
+        # Git for Windows cannot check out such a record. One that exists already may stay.
+        is_device = system.is_device(one.name)
+        if is_device and (system.WINDOWS or not (project.root / one.record_file).exists()):
+            message = f"'{one.name}' names a device on Windows, which cannot have {one.record_file}"
             yield one.mistake(message, f"rename the {one.kind}")
 
 
-def _graph_mistakes(
-    producers: list[Producer], analyses: dict[str, Producer]
-) -> Iterator[Diagnostic]:
-    for producer in producers:
-        if producer.kind != "figure" and producer.name in RESERVED_KEYS:
-            one = "a step" if producer.kind == "step" else "an analysis"
-            yield producer.mistake(
-                f"{one} cannot be named '{producer.name}'", "that key is built in"
-            )
-        for name in producer.parameters:
-            if name not in analyses:
-                hint = (
-                    did_you_mean(name, analyses) or "a parameter receives the analysis of its name"
-                )
-                yield producer.mistake(
-                    f"'{producer.defined_as}' takes '{name}', which is not an analysis", hint
-                )
+def _graph_mistakes(catalogue: Catalogue) -> Iterator[Diagnostic]:
+    named = catalogue.named
+    for producer in catalogue.producers:
+        for name in (name for name in producer.parameters if name not in named):
+            message = f"'{producer.defined_as}' takes '{name}', which is not an analysis"
+            hint = did_you_mean(name, named) or "a parameter receives the analysis of its name"
+            yield producer.mistake(message, hint)
+    needs = {name: [*producer.parameters, *producer.after] for name, producer in named.items()}
     try:
-        graphlib.TopologicalSorter(
-            {name: [*producer.parameters, *producer.after] for name, producer in analyses.items()}
-        ).prepare()
+        graphlib.TopologicalSorter(needs).prepare()
     except graphlib.CycleError as error:
         cycle = error.args[1]
-        first = analyses[cycle[0]]
+        first = named[cycle[0]]
         kinds = "steps" if first.kind == "step" else "analyses"
         yield first.mistake(f"{kinds} depend on each other: {' -> '.join(cycle)}")

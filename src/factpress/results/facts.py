@@ -25,7 +25,7 @@ class Facts(Mapping[str, Any]):
         self.records, self.constants = records, constants
         self.stamp = ""  # of all its content, if that is just what the project's files hold
         self._decoded: dict[str, Any] = {}
-        self._outlines: dict[str, Any] = {}
+        self._members: dict[str, dict[str, Any]] = {}  # of each key that `find` has passed
         self._lacks_tests = any(r.withheld.get("tests", []) is None for r in records.values())
 
     def __iter__(self) -> Iterator[str]:
@@ -38,6 +38,11 @@ class Facts(Mapping[str, Any]):
         return name in self.records or name in RESERVED_KEYS
 
     def __getitem__(self, name: str) -> Any:
+        node = self.light(name)
+        return node.load() if isinstance(node, Part) and node.load else node
+
+    def light(self, name: str) -> Any:
+        """As `self[name]`, except that what is large is a `Part` that loads when it is needed."""
         if name not in self._decoded:
             if name == "const":
                 found = {name: _described(entry) for name, entry in self.constants.items()}
@@ -45,18 +50,9 @@ class Facts(Mapping[str, Any]):
                 found = self.tests.results()
                 found = Part(alpha=found["alpha"]) if self._lacks_tests else found
             else:
-                found = opened(self.records[name].values)
+                found = opened(self.records[name].outline)
             self._decoded[name] = found
         return self._decoded[name]
-
-    def light(self, name: str) -> Any:
-        """As `self[name]`, except that what is large is a `Part` that loads when it is needed."""
-        record = self.records.get(name)
-        if not record or name in self._decoded or record.outline is vars(record).get("values"):
-            return self[name]
-        if name not in self._outlines:
-            self._outlines[name] = opened(record.outline)
-        return self._outlines[name]
 
     def replacing(self, name: str, node: Any) -> Facts:
         """A copy in which one analysis has other results, but the same p-values."""
@@ -89,14 +85,12 @@ class Facts(Mapping[str, Any]):
 
     def find(self, key: str) -> Any:
         """As `nodes.get`, but it decodes only what lies on the way."""
-        at, *inner = lineage(key)
-        node = self.get(at)
-        for step in inner:
-            inside = members(node) if node is not None else {}
-            if step.endswith((".holm", ".bh")):
-                inside = {**inside, **self.tests.adjusted.get(at, {})}
-            node, at = {child_key(at, name): x for name, x in inside.items()}.get(step), step
-        return node
+        if not (holders := lineage(key)[:-1]):
+            return self.get(key)
+        if (outer := holders[-1]) not in self._members:
+            inside = members(self.find(outer)) | self.tests.adjusted.get(outer, {})
+            self._members[outer] = {child_key(outer, name): x for name, x in inside.items()}
+        return self._members[outer].get(key)
 
     def analyses_behind(self, keys: Iterable[str]) -> list[str]:
         """The analyses that returned these keys. For `tests`, those that returned its p-values."""
@@ -130,10 +124,9 @@ class Facts(Mapping[str, Any]):
 
 
 def _described(constant: Constant) -> Any:
-    value = constant.value
-    return (
-        value if isinstance(value, list | dict) else replace(as_value(value), about=constant.about)
-    )
+    if isinstance(constant.value, list | dict):
+        return constant.value
+    return replace(as_value(constant.value), about=constant.about)
 
 
 _latest: dict[str, Facts] = {}

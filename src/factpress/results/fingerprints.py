@@ -23,7 +23,7 @@ from factpress.data.constants import load_constants
 from factpress.data.pins import RAW_FOLDER, load_pins, matching
 from factpress.results.privacy import private_paths
 from factpress.results.producer import job_environment
-from factpress.results.python.code import Code, read_code
+from factpress.results.python.code import read_code
 from factpress.results.record import RESULTS_FOLDER, load_tracked
 from factpress.results.steps.declared import step_outputs
 from factpress.results.steps.notebook import notebook_checksum
@@ -72,19 +72,16 @@ def is_generated(name: str) -> bool:
     )
 
 
-def _code(project: Project, name: str) -> Code | None:
-    try:
-        return read_code(project, name)
-    except (OSError, SyntaxError):
-        return None
-
-
-def _whole_code(project: Project, name: str) -> str | None:
-    return code.whole if (code := _code(project, name)) else None
+def _code(project: Project, name: str) -> str | None:
+    with suppress(OSError, SyntaxError):
+        return read_code(project, name).whole
+    return None
 
 
 def _used_code_matches(project: Project, name: str, recorded: str) -> bool:
-    return code.matches(recorded) if (code := _code(project, name)) else False
+    with suppress(OSError, SyntaxError):
+        return read_code(project, name).matches(recorded)
+    return False
 
 
 def _target(project: Project, name: str) -> str | None:
@@ -114,6 +111,10 @@ def _content_matches(project: Project, name: str, recorded: str | None) -> bool:
     with suppress(OSError):
         return (path := project.path(name)).is_file() and has_checksum(project, path, recorded)
     return False
+
+
+def _cache_holds(project: Project, name: str, recorded: str | None) -> bool:
+    return _is_absent(project, name, recorded) or _content_matches(project, name, recorded)
 
 
 def _size(project: Project, name: str) -> int | None:
@@ -214,7 +215,7 @@ def _documents_with_figures(project: Project, _: str) -> list[str]:
 
 # The keys are stored in records.
 INPUT_KINDS = {
-    "code": InputKind("{}", _whole_code, _used_code_matches),
+    "code": InputKind("{}", _code, _used_code_matches),
     "notebooks": InputKind("the code in {}", notebook_checksum),
     "files": InputKind("{}", _content, _content_matches),
     "exists": InputKind("{}", _existence),
@@ -222,9 +223,7 @@ INPUT_KINDS = {
     "unnamed": InputKind("{}", _unnamed),  # only in a reduced record
     "links": InputKind("the link {}", _target),
     # A file that a run made to save itself work, and can make again if it is absent.
-    "caches": InputKind(
-        "{}", _content, lambda *given: _is_absent(*given) or _content_matches(*given)
-    ),
+    "caches": InputKind("{}", _content, _cache_holds),
     # A file that a run left behind. It always holds, and tells a later run where it came from.
     "written": InputKind("{}", _content, lambda *_: True),
     "variables": InputKind("the variable {}", _variable),

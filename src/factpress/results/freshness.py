@@ -1,7 +1,7 @@
-"""A record against the project as it is now."""
+"""A record, and what this machine remembers of its run, against the project as it is now."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from factpress.base.cache import has_checksum
@@ -9,23 +9,38 @@ from factpress.base.settings import Project
 from factpress.data.pins import RAW_FOLDER, load_pins
 from factpress.results.fingerprints import PATH_KINDS, describe, fingerprint, holds
 from factpress.results.producer import Producer
-from factpress.results.record import CHANGED_WHILE_RUNNING, Inputs, Record, output_checksums
+from factpress.results.record import Inputs, Record, output_checksums
 from factpress.results.runs import Run
 from factpress.results.steps.declared import step_outputs
 
+# Inputs that were found to hold: each one's kind and name, and its fingerprint as text.
+Confirmed = set[tuple[str, str, str]]
+# The kinds of input that many records have in common, and that a download cannot change.
+_COMMON_KINDS = {"code", "constants", "sources", "engine", "libraries", "programs", "installed"}
 
-@dataclass
+
 class Comparison:
-    record: Record | None
-    run: Run
-    changed: list[str] = field(default_factory=list)  # in words
-    absent: list[str] = field(default_factory=list)  # files that a clone is not expected to have
-    unset: list[str] = field(default_factory=list)  # variables, which a clone may lack likewise
-    moved: dict[str, str] = field(default_factory=dict)  # outside paths: recorded, by present name
+    """Comparisons that share a `confirmed` look only once at the inputs that they share."""
+
+    def __init__(
+        self,
+        project: Project,
+        producer: Producer,
+        record: Record | None,
+        confirmed: Confirmed | None = None,
+    ) -> None:
+        self.project, self.producer, self.record = project, producer, record
+        self.run = Run.load(project, producer)
+        self.ran_here = bool(record and record.checksum == self.run.record)
+        self.absent: list[str] = []  # files that a clone is not expected to have
+        self.unset: list[str] = []  # variables, which a clone may lack likewise
+        self.moved: dict[str, str] = {}  # the recorded name of each outside path that has another
+        self._confirmed = set() if confirmed is None else confirmed
+        self.changed = list(dict.fromkeys(self._compare(record))) if record else []  # in words
 
     @property
-    def ran_here(self) -> bool:
-        return bool(self.record and self.record.checksum == self.run.record)
+    def is_edited(self) -> bool:
+        return not self.record and (self.project.root / self.producer.record_file).exists()
 
     @property
     def needs_unset(self) -> bool:
@@ -38,87 +53,75 @@ class Comparison:
         unset = self.unset if self.ran_here and not self.needs_unset else []
         return [*self.changed, *(describe("variables", name) for name in unset)]
 
+    def machine_changes(self) -> list[str]:
+        """What has changed on this machine, such as a library, if the record was made here."""
+        differing = self._differing(self.run.machine) if self.ran_here else ()
+        return list(dict.fromkeys(describe(kind, name) for kind, name in differing))
 
-def compare(project: Project, producer: Producer, record: Record | None) -> Comparison:
-    now, differing = Comparison(record, Run.load(project, producer)), []
-    if not record:
-        return now
-    for kind, names in record.inputs.items():
-        for name, recorded in names.items():
-            if kind == "labels" or holds(project, kind, name, recorded):  # only a rerun can tell
-                continue
+    def _differing(self, inputs: Inputs) -> Iterator[tuple[str, str]]:
+        for kind, names in inputs.items():
+            for name, recorded in names.items():
+                question = kind, name, repr(recorded)
+                if kind == "labels" or question in self._confirmed:  # only a rerun gives labels
+                    continue
+                if not holds(self.project, kind, name, recorded):
+                    yield kind, name
+                elif kind in _COMMON_KINDS:
+                    self._confirmed.add(question)
+
+    def _compare(self, record: Record) -> Iterator[str]:
+        project = self.project
+        for file, checksum in output_checksums(self.producer.kind, record).items():
+            path = project.root / file
+            is_tracked = not record.is_reduced or file in record.files_read
+            if (is_tracked or path.exists()) and not has_checksum(project, path, checksum):
+                yield file
+        yield from self.producer.redefined_since(record)
+        differing = list(self._unexcused(record))
+        # A file that was here at the last build was removed by the author, and is not just absent.
+        gone = set(self.run.at_hand) & {*self.absent, *pinned_files(project, record)}
+        replaced = {n for n in gone if not project.path(n).exists() and _has_kin(project, n)}
+        yield from sorted(replaced | gone.intersection(self.absent))
+        for kind, name in differing:
+            if not (kind == "folders" and self._only_lacks_data(name)):
+                yield describe(kind, name)
+        self.absent = [name for name in self.absent if name not in replaced]
+
+    def _unexcused(self, record: Record) -> Iterator[tuple[str, str]]:
+        """The inputs that differ. Those that a clone may lack go to `absent` or `unset` instead."""
+        project = self.project
+        for kind, name in self._differing(record.inputs):
             is_lost = fingerprint(project, kind, name) is None
             if is_lost and kind == "variables":
-                now.unset.append(name)
+                self.unset.append(name)
             elif not (is_lost and _may_lack(project, record, kind, name)):
-                differing.append((kind, name))
+                yield kind, name
             elif other := _elsewhere(project, name):
-                now.moved[other] = name
-                differing += [] if holds(project, kind, other, recorded) else [(kind, other)]
+                self.moved[other] = name
+                if not holds(project, kind, other, record.inputs[kind][name]):
+                    yield kind, other
             else:
-                now.absent.append(name)
-    # A file that was here at the last build was removed by the author, and is not merely absent.
-    gone = set(now.run.at_hand) & {*now.absent, *pinned_files(project, record)}
-    replaced = {name for name in gone - set(at_hand(project, record)) if _has_kin(project, name)}
-    outputs = output_checksums(producer.kind, record)
-    if record.is_reduced:  # a clone has only those that a document reads
-        outputs = {
-            f: outputs[f] for f in outputs if f in record.files_read or (project.root / f).exists()
-        }
-    changed = [
-        *(
-            file
-            for file in outputs
-            if not has_checksum(project, project.root / file, outputs[file])
-        ),
-        *producer.redefined_since(record),
-        *sorted(replaced | gone.intersection(now.absent)),
-        *(
-            describe(kind, name)
-            for kind, name in differing
-            if not (kind == "folders" and _lacks_data(project, name, now.absent))
-        ),
-    ]
-    now.changed = list(dict.fromkeys(changed))
-    now.absent = [name for name in now.absent if name not in replaced]
-    return now
+                self.absent.append(name)
+
+    def _only_lacks_data(self, folder: str) -> bool:
+        """Whether a folder's listing differs only because this clone lacks its raw data."""
+        lost = [name for name in self.absent if name.startswith(f"{folder}/")]
+        return bool(lost) and not any(_has_kin(self.project, name, folder) for name in lost)
 
 
 def at_hand(project: Project, record: Record) -> list[str]:
     """The record's raw and outside files that are on this machine."""
-    names = {name for kind in PATH_KINDS for name in record.inputs.get(kind, ())}
-    names |= pinned_files(project, record)
-    return sorted(n for n in names if _may_be_absent(n) and project.path(n).exists())
+    names = record.names(*PATH_KINDS) | pinned_files(project, record)
+    return sorted(name for name in names if _is_untracked(name) and project.path(name).exists())
 
 
 def pinned_files(project: Project, record: Record) -> set[str]:
-    names = record.inputs.get("sources", ())
-    return {pin.path for name, pin in load_pins(project.root).items() if name in names}
+    pins = load_pins(project.root) if "sources" in record.inputs else {}
+    return {pins[name].path for name in pins.keys() & record.names("sources")}
 
 
-def covers(old: Inputs, new: Inputs) -> bool:
-    """Whether a rerun on unchanged inputs read nothing that the record lacks."""
-    return all(
-        name in old.get(kind, {}) and (kind not in ("caches", "labels") or old[kind][name] == found)
-        for kind, names in new.items()
-        for name, found in names.items()
-        if kind != "written"
-    ) and not any(CHANGED_WHILE_RUNNING in names.values() for names in new.values())
-
-
-def looked_for(absent: list[str], inputs: Inputs) -> str | None:
-    """An absent file that a run asked for, by name or by looking at a folder above it."""
-    folders = [
-        name
-        for kind in PATH_KINDS
-        for name, found in inputs.get(kind, {}).items()
-        if kind == "folders" or found is None
-    ]
-    inside = tuple(f"{name}/" for name in folders)
-    return next((name for name in absent if f"{name}/".startswith(inside)), None)
-
-
-def _may_be_absent(name: str) -> bool:
+def _is_untracked(name: str) -> bool:
+    """Whether a path lies among the raw data, or outside the project."""
     return f"{name}/".startswith((f"{RAW_FOLDER}/", "../", "~/"))
 
 
@@ -127,7 +130,7 @@ def _may_lack(project: Project, record: Record, kind: str, name: str) -> bool:
     if kind not in PATH_KINDS:
         return kind == "unnamed"
     is_made = record.is_reduced and bool(step_outputs(project).under(name))
-    return is_made or _may_be_absent(name) or name in record.withheld.get("private", ())
+    return is_made or _is_untracked(name) or name in record.withheld.get("private", ())
 
 
 def _elsewhere(project: Project, name: str) -> str | None:
@@ -138,15 +141,9 @@ def _elsewhere(project: Project, name: str) -> str | None:
     return next((project.relative(place) for place in places if place.exists()), None)
 
 
-def _lacks_data(project: Project, folder: str, absent: list[str]) -> bool:
-    """Whether a folder differs only because this clone lacks its raw data."""
-    lost = [name for name in absent if name.startswith(f"{folder}/")]
-    return bool(lost) and not any(_has_kin(project, name, folder) for name in lost)
-
-
 def _has_kin(project: Project, name: str, folder: str = "") -> bool:
     """Whether an unpinned raw file of this one's type is in its folder, perhaps in its place."""
     file, pinned = PurePosixPath(name), {pin.path for pin in load_pins(project.root).values()}
     others = map(project.relative, project.path(folder or str(file.parent)).glob("*"))
     kin = (other for other in others if file.suffix and other.endswith(file.suffix))
-    return any(_may_be_absent(other) and other not in pinned for other in kin)
+    return any(_is_untracked(other) and other not in pinned for other in kin)

@@ -45,16 +45,11 @@ class Tests:
         }
 
     def _summary(self, keys: list[str]) -> dict[str, Any]:
-        rows: list[list[Any]] = [
-            [
-                test.family,
-                test.about or key,
-                Value(test.value, "pvalue"),
-                *self.adjusted[key].values(),
-            ]
-            for key in keys
-            for test in [self.pvalues[key]]
-        ]
+        rows: list[list[Any]] = []
+        for key in keys:
+            test, adjusted = self.pvalues[key], self.adjusted[key].values()
+            rows.append([test.family, test.about or key, Value(test.value, "pvalue"), *adjusted])
+        table = StoredTable(["Family", "Test", "p", "Holm", "BH"], rows, 0)
 
         def surviving(column: int, about: str) -> Value:
             return Value(sum(row[column].value <= self.alpha for row in rows), about=about)
@@ -64,7 +59,5 @@ class Tests:
             "significant": surviving(2, "Tests significant before any correction"),
             "holm": surviving(3, "Tests that survive Holm's correction within their family"),
             "bh": surviving(4, "Tests that survive Benjamini–Hochberg within their family"),
-            "table": Value(
-                StoredTable(["Family", "Test", "p", "Holm", "BH"], rows, 0), about="Every test"
-            ),
+            "table": Value(table, about="Every test"),
         }

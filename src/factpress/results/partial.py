@@ -47,10 +47,12 @@ def key_of(need: str) -> str:
 def fewest(needs: Collection[str]) -> list[str]:
     """The needs that no other implies."""
     lines = {one: lineage(key_of(one)) for one in needs}
+    # To need anything of a key is to need that it and its holders are defined.
     implied = {outer + PRESENCE for line in lines.values() for outer in line[:-1]}
     implied |= {key_of(one) + PRESENCE for one in needs if not one.endswith(PRESENCE)}
-    kept = (one for one in lines.keys() - implied if lines.keys().isdisjoint({*lines[one]} - {one}))
-    return sorted(kept)
+    # To need a key whole is to need all that is in it.
+    implied |= {one for one in lines if any(key != one and key in lines for key in lines[one])}
+    return sorted(lines.keys() - implied)
 
 
 class NeedsData(Exception):
@@ -98,29 +100,25 @@ def is_list(node: Any) -> bool:
     return node.is_list if isinstance(node, Part) else isinstance(node, list)
 
 
-def _is_part(data: Any) -> bool:
-    return isinstance(data, dict) and "$part" in data
+def _has(data: Any, mark: str) -> bool:
+    return isinstance(data, dict) and mark in data
 
 
 def opened(data: Any) -> Any:
     """`decode`, also for what `cut` and `outlined` give."""
-    if isinstance(data, dict) and "$packed" in data:
+    if _has(data, "$packed"):
         inside = data["$packed"] if isinstance(data["$packed"], dict) else {}
         labels = inside.get("$keys") or [re.sub(r"^\$", "", name) for name in inside]
         part = Part({x: opened(inside[re.sub(r"^\$", "$$", str(x))]) for x in labels})
-        part.size, part.is_list = data["size"], data["list"]
         part.load = cache(lambda: opened(filled(data)))
-        return part
-    if not _is_part(data):
+    elif _has(data, "$part"):
+        inside = data["$part"]
+        part = Part({label: opened(inside[str(label)]) for label in data.get("labels", inside)})
+    else:
         return decode(data)
-    found = {
-        label: opened(data["$part"][str(label)]) for label in data.get("labels", data["$part"])
-    }
-    if data.get("column"):
-        return Column(found)
-    part = Part(found)
-    part.size, part.is_list, part.absent = data.get("size"), "list" in data, data.get("absent", ())
-    return part
+    part.size, part.is_list = data.get("size"), data.get("list", False)
+    part.absent = data.get("absent", ())
+    return Column(part) if data.get("column") else part
 
 
 def outlined(data: Any, room: int = _ROOM) -> Any:
@@ -140,7 +138,7 @@ def outlined(data: Any, room: int = _ROOM) -> Any:
 
 def filled(data: Any) -> Any:
     """The reverse of `outlined`."""
-    if not (isinstance(data, dict) and "$packed" in data):
+    if not _has(data, "$packed"):
         return data
     if isinstance(inside := data["$packed"], str):
         return json.loads(inside)
@@ -149,30 +147,29 @@ def filled(data: Any) -> Any:
 
 def cut(node: Any, key: str, needs: Collection[str]) -> Any:
     """The encoding of as much of a result as these needs ask for."""
-    outer = {outer for one in needs for outer in lineage(key_of(one))}
+    wanted = {outer for one in needs for outer in lineage(key_of(one))}
 
     def part_of(node: Any, key: str) -> Any:
-        if key in needs and not isinstance(node, Part | Column):
+        is_needed, is_measured = key in needs, key + SIZE in needs
+        if is_needed and not isinstance(node, Part | Column):
             return encode(node, key)
-        inside = {child_key(key, name): (name, member) for name, member in members(node).items()}
-        kept = {
-            name: (at, member)
-            for at, (name, member) in inside.items()
-            if key in needs or at in outer
-        }
-        encode_one = encode if key in needs and isinstance(node, Column) else part_of
-        data: dict[str, Any] = {"$part": {str(n): encode_one(x, at) for n, (at, x) in kept.items()}}
-        is_all = len(kept) == len(inside) and not any(map(_is_part, data["$part"].values()))
-        if is_all and type(node) in (dict, list) and (kept or key + SIZE in needs):
+        inside, is_column = members(node), is_needed and isinstance(node, Column)
+        keys = {name: child_key(key, name) for name in inside}
+        labels = [name for name in inside if is_needed or keys[name] in wanted]
+        encode_one = encode if is_column else part_of
+        kept = {str(name): encode_one(inside[name], keys[name]) for name in labels}
+        is_all = len(labels) == len(inside) and not any(_has(x, "$part") for x in kept.values())
+        if is_all and type(node) in (dict, list) and (kept or is_measured):
             return encode(node, key)
-        unfound = (at for at in outer - inside.keys() if lineage(at)[-2:-1] == [key])
-        more = {
-            "labels": list(kept) if list(kept) != sorted(data["$part"]) else None,
-            "column": (key in needs and isinstance(node, Column)) or None,
-            "size": size_of(node, key) if key + SIZE in needs else None,
+        absent = (at for at in wanted.difference(keys.values()) if lineage(at)[-2:-1] == [key])
+        data = {
+            "$part": kept,
+            "labels": labels if labels != sorted(kept) else None,
+            "column": is_column or None,
+            "size": size_of(node, key) if is_measured else None,
             "list": is_list(node) or None,
-            "absent": sorted({parts(at)[-1] for at in unfound}) or None,
+            "absent": sorted({parts(at)[-1] for at in absent}) or None,
         }
-        return data | {name: given for name, given in more.items() if given is not None}
+        return {name: given for name, given in data.items() if given is not None}
 
     return part_of(node, key)

@@ -2,18 +2,17 @@
 
 import os
 import posixpath
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cached_property
 
 from factpress.base.git import Repository
 from factpress.base.settings import Project
 from factpress.base.tree import Disk
 from factpress.data.pins import RAW_FOLDER, Pin, load_pins
-from factpress.results.record import Inputs, Record, load_tracked, output_checksums
+from factpress.results.producer import Producer
+from factpress.results.record import Inputs, Record, load_record, load_tracked, output_checksums
 from factpress.values.keys import parts
-
-Records = Mapping[tuple[str, str], Record]  # by kind and name
 
 
 def paths_read(inputs: Inputs) -> list[str]:
@@ -25,8 +24,8 @@ def private_paths(project: Project, given: Iterable[str]) -> dict[str, str]:
     """Those of these files and folders that are private in themselves, each with the reason."""
     names = list(given)
     pins = {pin.path: pin for pin in load_pins(project.root).values()}
-    found = {n: "is pinned with redistribute = false" for n in names if n in pins}
-    found = {name: why for name, why in found.items() if not pins[name].redistribute}
+    withheld = (name for name in names if name in pins and not pins[name].redistribute)
+    found = dict.fromkeys(withheld, "is pinned with redistribute = false")
     # A link is as private as what it leads to.
     real = {n: project.relative(os.path.realpath(project.path(n))) for n in names if n not in pins}
     repository = Repository(project.root)
@@ -71,62 +70,62 @@ def is_outside(name: str) -> bool:
 
 def files_made(kind: str, record: Record) -> set[str]:
     """A producer's figures and outputs, and the files that its code left behind."""
-    left = (name for how in ("written", "caches") for name in record.inputs.get(how, ()))
-    return {*output_checksums(kind, record), *left}
-
-
-def private_tasks(project: Project, records: Records) -> dict[str, str]:
-    """Why each private producer is private, by its task."""
-    return Privacy(project, records).reasons()
+    return {*output_checksums(kind, record), *record.names("written", "caches")}
 
 
 class Privacy:
     """Which producers are private. Git is asked only about the records that are added."""
 
-    def __init__(self, project: Project, records: Records) -> None:
+    def __init__(self, project: Project, producers: Iterable[Producer]) -> None:
         self.project = project
+        self.records: dict[str, tuple[Producer, Record]] = {}  # by task
+        self.makers: dict[str, str] = {}  # the task that makes each file
         self._tasks: dict[str, str] = {}  # by the name under which others take its results
-        self._makers: dict[str, str] = {}  # the task that makes each file
-        self._inputs: dict[str, Inputs] = {}
         self._own: dict[str, str] = {}  # why a task is private, whatever the others are
-        self.add(records)
+        stored = ((one, load_record(project.root, one.kind, one.name)) for one in producers)
+        self.add([(producer, record) for producer, record in stored if record])
 
-    def add(self, records: Records) -> None:
-        project = self.project
-        for (kind, name), record in records.items():
-            self._inputs[task := f"{kind}:{name}"] = record.inputs
-            self._tasks |= {} if kind == "figure" else {name: task}
-            self._makers |= dict.fromkeys(files_made(kind, record), task)
-        read = {path for record in records.values() for path in paths_read(record.inputs)}
-        paths = private_paths(project, (p for p in read - {"build"} if p not in self._makers))
-        withheld = {name for name, pin in load_pins(project.root).items() if not pin.redistribute}
-        has_git = cache(lambda: Repository(project.root).ask("rev-parse", "--git-dir"))
-        for (kind, name), record in records.items():
-            # In an unpacked archive, which has no git to ask, a private record stays private.
-            tracked, why = load_tracked(project.root, kind, name), ""
-            if pinned := sorted(withheld.intersection(record.inputs.get("sources", ()))):
+    def add(self, records: Sequence[tuple[Producer, Record]]) -> None:
+        for producer, record in records:
+            self.records[producer.task] = producer, record
+            self.makers |= dict.fromkeys(files_made(producer.kind, record), producer.task)
+            if producer.kind != "figure":
+                self._tasks[producer.name] = producer.task
+        read = {path for _, record in records for path in paths_read(record.inputs)}
+        paths = private_paths(self.project, (p for p in read - {"build"} if p not in self.makers))
+        pins = {name for name, pin in load_pins(self.project.root).items() if not pin.redistribute}
+        for producer, record in records:
+            name, why = producer.name, ""
+            if pinned := sorted(pins & record.names("sources")):
                 why = f"'{name}' reads '{pinned[0]}', whose pin says redistribute = false"
-            elif path := next((p for p in paths_read(record.inputs) if p in paths), None):
+            elif path := next(filter(paths.get, paths_read(record.inputs)), None):
                 why = f"'{name}' reads {path}, which {paths[path]}"
-            elif record.is_reduced or (tracked and tracked.is_reduced and not has_git()):
+            elif record.is_reduced or self._was_private(producer):
                 why = f"'{name}' was computed from private data"
-            self._own[f"{kind}:{name}"] = why
+            self._own[producer.task] = why
 
-    def reasons(self, *tasks: str) -> dict[str, str]:
-        """Why each private one is private, of these tasks and those behind them, or else of all."""
-        earlier: dict[str, list[str]] = {}
-        for task in (waiting := list(tasks or self._inputs)):
-            if task not in earlier:
-                names, files = self._inputs[task].get("results", ()), paths_read(self._inputs[task])
-                behind = [*map(self._tasks.get, names), *map(self._makers.get, files)]
-                earlier[task] = list(filter(None, behind))
-                waiting += earlier[task]
-        private = {task: self._own[task] for task in earlier if self._own[task]}
-        while later := {
-            task: private[other]
-            for task in earlier.keys() - private.keys()
-            for other in earlier[task]
-            if other in private
-        }:
-            private |= later
-        return private
+    def _was_private(self, producer: Producer) -> bool:
+        """In an unpacked archive, which has no git to ask, a private record stays private."""
+        tracked = load_tracked(self.project.root, producer.kind, producer.name)
+        return bool(tracked and tracked.is_reduced and not self._has_git)
+
+    @cached_property
+    def _has_git(self) -> bool:
+        return bool(Repository(self.project.root).ask("rev-parse", "--git-dir"))
+
+    def reason(self, task: str) -> str:
+        """The nearest private input behind a task, in words. Nothing if the task is public."""
+        waiting, seen = [task], set()
+        for each in waiting:
+            if each in self.records and each not in seen:
+                if self._own[each]:
+                    return self._own[each]
+                seen.add(each)
+                inputs = self.records[each][1].inputs
+                waiting += (self._tasks.get(name, "") for name in inputs.get("results", ()))
+                waiting += (self.makers.get(file, "") for file in paths_read(inputs))
+        return ""
+
+    def reasons(self) -> dict[str, str]:
+        """Why each private producer is private, by its task, such as "figure:ages"."""
+        return {task: why for task in self.records if (why := self.reason(task))}

@@ -14,7 +14,7 @@ from factpress.base.files import sha256
 from factpress.base.line_ends import LF, with_line_ends
 from factpress.base.settings import Project
 from factpress.data.pins import Pin
-from factpress.results.record import RUN_MARK, Inputs, Record
+from factpress.results.record import RUN_MARK, Inputs, Record, record_file
 
 KILL_SIGNAL = 9
 KILLED_HINT = "the system kills a process when memory runs out"
@@ -109,12 +109,11 @@ class Outcome:
     versions: dict[str, str] = field(default_factory=dict)  # of a step's program and packages
     seconds: float = 0  # the supervisor sets it
 
-    def record(self, inputs: Inputs) -> Record:
-        """The record of this run. `inputs` are its own, as the store has sorted them."""
+    def record(self) -> Record:
         outputs = {
             file: sha256(with_line_ends(file, data, LF)) for file, data in self.outputs.items()
         }
-        return Record(inputs, self.values, outputs if self.step else {}, self.step)
+        return Record(self.inputs, self.values, outputs if self.step else {}, self.step)
 
 
 class Producer(Protocol):
@@ -133,6 +132,10 @@ class Producer(Protocol):
     @property
     def task(self) -> str:
         return f"{self.kind}:{self.name}"
+
+    @property
+    def record_file(self) -> str:
+        return record_file(self.kind, self.name)
 
     @property
     def defined_as(self) -> str:

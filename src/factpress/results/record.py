@@ -10,7 +10,7 @@ from typing import Any
 
 from factpress.base.cache import Memo, checksum
 from factpress.base.files import digest
-from factpress.base.migrate.records import newest_record
+from factpress.base.migrate import require_format
 from factpress.base.settings import Project
 from factpress.results.partial import BLANK, filled, outlined
 
@@ -38,6 +38,10 @@ class Record:
     withheld: dict[str, Any] = field(default_factory=dict)
     # Each `accept` since the run: its "reason", and the code that had "changed".
     accepted: list[dict[str, Any]] = field(default_factory=list)
+
+    def names(self, *kinds: str) -> set[str]:
+        """The names of its inputs of these kinds."""
+        return {name for kind in kinds for name in self.inputs.get(kind, ())}
 
     @property
     def is_reduced(self) -> bool:
@@ -89,12 +93,15 @@ class Record:
         return _layout({**self._content, "checksum": self.checksum}, "") + "\n"
 
 
+_FIELDS = [each.name for each in fields(Record)]
+
+
 class _LargeRecord(Record):
     """It unpacks its values only when they are asked for, so it is quick to load from a cache."""
 
     @classmethod
     def of(cls, record: Record) -> Record:
-        large = cls(**{each.name: getattr(record, each.name) for each in fields(record)})
+        large = cls(**{name: getattr(record, name) for name in _FIELDS})
         known = {name: getattr(record, name) for name in ("checksum", "values_checksum", "seal")}
         vars(large).update(known, outline=outlined(record.values))
         del vars(large)["values"]
@@ -168,13 +175,10 @@ def parse_record(content: bytes, file: str) -> Record | None:
     """The record, or None if it is not as a build wrote it."""
     try:
         stored = json.loads(content)
-        data = newest_record(file, stored)
-        is_intact = stored.pop("checksum") == digest(stored)
-        record = Record(
-            **{each.name: data[each.name] for each in fields(Record) if each.name in data}
-        )
-        if not is_intact:
+        require_format(file, stored["format"], FORMAT)  # earlier ones only lack some fields
+        if stored.pop("checksum") != digest(stored):
             return None
+        record = Record(**{name: stored[name] for name in _FIELDS if name in stored})
         return record if len(content) < _LARGE else _LargeRecord.of(record)
     except (ValueError, KeyError, TypeError):
         return None

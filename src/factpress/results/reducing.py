@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -71,21 +71,13 @@ def reduced(
 ) -> Record:
     """`record` with no more than its readers need. `old` is the tracked record that it replaces."""
     name = name.partition(RUN_MARK)[0]  # what `share` says of a sweep holds for its runs
-    inputs, private, is_spelled = _without_secret_names(project, record)
+    inputs, private, code = _without_secret_names(project, record)
     withheld = {"seal": record.seal, "values": record.values_checksum, "private": private}
     if old and old.is_reduced and old.seal == record.seal:
         # Another machine's last digits, or its other private files, must change no record.
         inputs, withheld = old.inputs, {part: old.withheld[part] for part in withheld}
     values, read = record.values, {f for reader in readers.values() for f in reader["files"]}
-    if kind == "figure" and not read >= values.keys():
-        inputs = {how: names for how, names in inputs.items() if how != "labels"}
-    elif "labels" in inputs:  # a key that the code does not spell may come from the rows
-        labels = {
-            label: keys is True or [k for k in keys if all(map(is_spelled, parts(k)))] or True
-            for label, keys in inputs["labels"].items()
-        }
-        inputs = inputs | {"labels": labels}
-    elif kind != "figure" and values and not is_shared(project, name):
+    if has_results(kind, record) and not is_shared(project, name):
         # Without its reading, it is not known which rows of new values a loop would use.
         used = {need: keys for reading in readings for need, keys in reading.used.items()}
         readers = {
@@ -94,11 +86,25 @@ def reduced(
         }
         needs = {key for reader in readers.values() for key in reader["keys"]}
         values, tests = _values(project, name, record, needs, used)
-        values = values if NAMED_TESTS in needs else _without_abouts(values, is_spelled)
+        values = values if NAMED_TESTS in needs else _without_abouts(values, code)
         withheld |= {"tests": tests} if tests != [] else {}
+    inputs = dict(inputs)
+    if (labels := inputs.pop("labels", None)) and read >= values.keys():  # a page shows them
+        inputs["labels"] = {label: _spelled_keys(keys, code) for label, keys in labels.items()}
     withheld |= {"share": [*project.shared_keys]} if project.shared_keys else {}
     tracked = withheld | {"read by": readers}
     return Record(inputs, values, record.outputs, record.step, tracked, record.accepted)
+
+
+def _spelled_keys(keys: list[str] | bool, code: str) -> list[str] | bool:
+    """A label's keys, or True for none. One that the code does not spell may come from the rows."""
+    known = keys if isinstance(keys, list) else []
+    return [key for key in known if all(part in code for part in parts(key))] or True
+
+
+def has_results(kind: str, record: Record) -> bool:
+    """A figure has none, and a step may have none. 0 and False are results like any other."""
+    return kind != "figure" and record.values not in (None, {})
 
 
 def p_values(node: Any, name: str) -> dict[str, PValue]:
@@ -142,42 +148,36 @@ def _shared(project: Project, node: Any, key: str) -> Iterator[str]:
             yield from _shared(project, member, child_key(key, name))
 
 
-def _without_abouts(data: Any, is_spelled: Callable[[str], bool]) -> Any:
+def _without_abouts(data: Any, code: str) -> Any:
     """No page prints an `about`, and one that the code does not spell may come from the rows."""
     if isinstance(data, list):
-        return [_without_abouts(item, is_spelled) for item in data]
+        return [_without_abouts(item, code) for item in data]
     if not isinstance(data, dict):
         return data
-    is_secret = "$value" in data and not is_spelled(data.get("about", ""))
+    is_secret = "$value" in data and data.get("about", "") not in code
     kept = (name for name in data if not (is_secret and name == "about"))
-    return {name: _without_abouts(data[name], is_spelled) for name in kept}
+    return {name: _without_abouts(data[name], code) for name in kept}
 
 
-def _without_secret_names(
-    project: Project, record: Record
-) -> tuple[Inputs, list[str], Callable[[str], bool]]:
-    """The inputs, the private ones among them, and a test of whether the code spells a text.
+def _without_secret_names(project: Project, record: Record) -> tuple[Inputs, list[str], str]:
+    """The inputs, the private ones among them, and the text of the producer's public code.
 
     A private file's name is a secret unless the code spells it. Such files give one checksum.
     """
-    kinds = (*PATH_KINDS, "written", "caches")
-    made = {name for kind in kinds[-2:] for name in record.inputs.get(kind, ())}
-    names = {name for kind in PATH_KINDS for name in record.inputs.get(kind, ())}
-    private = {*private_paths(project, names), *made}
-    read = (n for kind in ("code", "notebooks", "files") for n in record.inputs.get(kind, ()))
-    scripts = (project.path(n) for n in {SETTINGS_FILE, *read} - private)
-    code = "\n".join(
-        read_text(p) for p in scripts if p.is_file() and p.stat().st_size < _LONGEST_SCRIPT
-    )
+    made = record.names("written", "caches")
+    private = {*private_paths(project, record.names(*PATH_KINDS)), *made}
+    public = {SETTINGS_FILE, *record.names("code", "notebooks", "files")} - private
+    scripts = [path for path in map(project.path, public) if path.is_file()]
+    code = "\n".join(read_text(path) for path in scripts if path.stat().st_size < _LONGEST_SCRIPT)
     masks = {name: _masked(name, code, record.inputs.get("folders", ())) for name in private}
     masks = {name: mask for name, mask in masks.items() if mask != name}
     inputs = dict(record.inputs)
-    for kind in inputs.keys() & kinds:
+    for kind in inputs.keys() & {*PATH_KINDS, "written", "caches"}:
         inputs[kind] = {name: found for name, found in inputs[kind].items() if name not in masks}
     inputs["written"] = inputs.get("written", {}) | {masks[n]: None for n in made & masks.keys()}
     inputs["unnamed"] = take(project, "unnamed", {masks[name] for name in masks.keys() - made})
     inputs = {kind: found for kind, found in inputs.items() if found}
-    return inputs, sorted(private - made - masks.keys()), code.__contains__
+    return inputs, sorted(private - made - masks.keys()), code
 
 
 def _masked(name: str, code: str, listed: Collection[str]) -> str:

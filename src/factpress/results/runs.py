@@ -9,7 +9,6 @@ from pathlib import Path
 
 from factpress.base.files import read_state, write_atomically
 from factpress.base.settings import Project
-from factpress.results.fingerprints import describe, holds
 from factpress.results.producer import Producer
 from factpress.results.record import Inputs
 
@@ -32,16 +31,6 @@ class Run:
 
     def save(self, project: Project, producer: Producer) -> None:
         write_atomically(run_file(project, producer), json.dumps(asdict(self)))
-
-    def changes(self, project: Project) -> list[str]:
-        """What is no longer on this machine as the run found it, in words."""
-        changed = (
-            describe(kind, name)
-            for kind, names in self.machine.items()
-            for name, found in names.items()
-            if not holds(project, kind, name, found)
-        )
-        return list(dict.fromkeys(changed))
 
 
 def run_file(project: Project, producer: Producer) -> Path:

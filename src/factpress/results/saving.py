@@ -5,10 +5,9 @@ What was slow to make, or is not as a build wrote it, moves to build/kept/.
 
 import itertools
 import threading
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from factpress.base import system
 from factpress.base.cache import has_checksum
@@ -17,7 +16,7 @@ from factpress.base.files import file_sha256, partial_path, sha256, write_atomic
 from factpress.base.ignoring import IGNORE_FILE, hide
 from factpress.base.owned import keep_aside, kept_path
 from factpress.base.settings import Project
-from factpress.results.freshness import Comparison, compare
+from factpress.results.freshness import Comparison
 from factpress.results.privacy import files_made, is_outside, is_shared_file
 from factpress.results.producer import Producer
 from factpress.results.record import (
@@ -32,7 +31,7 @@ from factpress.results.record import (
     record_file,
     stands_for,
 )
-from factpress.results.reducing import Readers, Reading, readers_of, reduced
+from factpress.results.reducing import Reading, readers_of, reduced
 from factpress.results.runs import Run
 
 _LONG = 60  # seconds; a run that takes longer is worth keeping, as a slow one is
@@ -41,13 +40,13 @@ _hiding = threading.Lock()
 
 def refuse_foreign_record(root: Path, producer: Producer) -> None:
     """A file with no trace of a record may be the author's data, and must stay where it is."""
-    path = root / (file := record_file(producer.kind, producer.name))
+    path = root / producer.record_file
     content = path.read_bytes().strip() if path.is_file() else b""
     if b'"checksum"' not in content and not b'{\n "checksum"'.startswith(content):
         name = producer.name
         message = f"factpress did not write this file, and the record of '{name}' belongs here"
         hint = f"move the file, or rename '{name}' at {producer.file}:{producer.line}"
-        raise failure(file, None, message, hint)
+        raise failure(producer.record_file, None, message, hint)
 
 
 def save(
@@ -60,6 +59,7 @@ def save(
     """Put these outputs, and last the record, in place. Returns what had to move aside."""
     kind, name = producer.kind, producer.name
     is_slow = producer.slow or Run.load(project, producer).seconds > _LONG
+    why_kept = "it was slow to make" if is_slow else ""
     old, tracked, files = load_tracked(project.root, kind, name), record, dict(outputs)
     if is_private and not record.is_reduced:
         files[_ignored_file(project, kind, name)] = record.dumps().encode()
@@ -72,9 +72,7 @@ def save(
     files[file] = (project.root / file).read_bytes() if tracked is old else tracked.dumps().encode()
     with _hiding:  # git must ignore the outputs before they exist
         notes = hide_outputs(project, (kind, tracked)) if is_private else []
-        return notes + _replace(
-            project, kind, name, files, "it was slow to make" if is_slow else ""
-        )
+        return notes + _replace(project, kind, name, files, why_kept)
 
 
 def track(
@@ -87,13 +85,9 @@ def track(
     if not withheld:
         write_atomically(root / _ignored_file(project, kind, name), record.dumps())
     readers = readers_of(kind, name, record, readings, withheld.get("read by", {}))
-    if not _is_for(project, withheld, readers):
+    if readers != withheld.get("read by") or [*project.shared_keys] != withheld.get("share", []):
         new = reduced(project, kind, name, record, readers, old, readings.values())
-        write_atomically(root / record_file(kind, name), new.dumps())
-
-
-def _is_for(project: Project, withheld: Mapping[str, Any], readers: Readers) -> bool:
-    return (withheld.get("read by"), withheld.get("share", [])) == (readers, [*project.shared_keys])
+        write_atomically(root / producer.record_file, new.dumps())
 
 
 def _ignored_file(project: Project, kind: str, name: str) -> str:
@@ -122,45 +116,35 @@ def hide_outputs(project: Project, *coming: tuple[str, Record | None]) -> list[D
     ]
 
 
-def remove_undefined(project: Project, kind: str, defined: Collection[str]) -> list[Diagnostic]:
+def remove_undefined(project: Project, defined: Iterable[Producer]) -> list[Diagnostic]:
     """Move aside what removed producers left, so that no document can go on showing it."""
-    stored = {name for its_kind, name in on_disk(project.root) if its_kind == kind}
-    return [
-        moved
-        for name in sorted(stored.difference(defined))
-        for moved in _replace(project, kind, name, {}, f"'{name}' is not defined")
-    ]
+    files, moved = {producer.record_file for producer in defined}, []
+    for kind, name in sorted(set(on_disk(project.root))):
+        if record_file(kind, name) not in files:
+            moved += _replace(project, kind, name, {}, f"'{name}' is not defined")
+    return moved
 
 
 def _replace(
     project: Project, kind: str, name: str, files: Mapping[str, bytes], why_kept: str
 ) -> list[Diagnostic]:
     """With `why_kept`, the old record and outputs move aside even if they are as we wrote them."""
-    root, old = project.root, load_record(project.root, kind, name)
-    tracked, whole = record_file(kind, name), load_file(root, private := private_file(kind, name))
-    ours: dict[str, str | None] = {**output_checksums(kind, old)}
-    ours |= {
-        file: file_sha256(root / file)
-        for record in (old, whole)
-        for file, recorded in output_checksums(kind, record).items()
-        if has_checksum(project, root / file, recorded)
-    }
-    ours |= {
-        file: file_sha256(root / file) for file, has in ((tracked, old), (private, whole)) if has
-    }
+    root, moved = project.root, []
     new = {f: content for f, content in files.items() if file_sha256(root / f) != sha256(content)}
-    partials, moved = {file: partial_path(root / file) for file in new}, []
+    partials = {file: partial_path(root / file) for file in new}
     try:  # all are written before any is renamed, so a full disk leaves the old ones together
         for file, partial in partials.items():
             partial.write_bytes(new[file])
-        for file in [*sorted(ours.keys() - files.keys()), *new]:
-            found = file_sha256(path := root / file)
-            is_ours = found and found == ours.get(file) and path.resolve().is_relative_to(root)
-            if is_ours and why_kept and not (whole and file == tracked):
+        ours = _as_written(project, kind, name)
+        derived = record_file(kind, name) if private_file(kind, name) in ours else None
+        for file in [*sorted(ours - files.keys()), *new]:
+            path = root / file
+            is_ours = file in ours and path.resolve().is_relative_to(root)
+            if is_ours and why_kept and file != derived:
                 moved.append(replace(keep_aside(project, path, why_kept), note=True))
             elif is_ours and file not in new:
                 path.unlink()
-            elif found and found != ours.get(file) and file in new:
+            elif file not in ours and path.is_file():
                 moved.append(keep_aside(project, path, f"it is not as '{name}' wrote it"))
             if file in new:
                 system.replace(partials[file], path)
@@ -170,19 +154,30 @@ def _replace(
     return moved
 
 
-def kept_run(
-    project: Project, producer: Producer, present: Comparison
-) -> tuple[Record, dict[str, bytes]] | None:
+def _as_written(project: Project, kind: str, name: str) -> set[str]:
+    """A producer's intact records, and those of their outputs that are as they say."""
+    root, private, intact = project.root, private_file(kind, name), set()
+    records = {record_file(kind, name): load_record(root, kind, name)}
+    for file, record in (records | {private: load_file(root, private)}).items():
+        if record:
+            outputs = output_checksums(kind, record)
+            intact |= {file, *(f for f in outputs if has_checksum(project, root / f, outputs[f]))}
+    return {file for file in intact if (root / file).is_file()}
+
+
+def kept_run(present: Comparison) -> tuple[Record, dict[str, bytes]] | None:
     """The record and the outputs of the latest kept run that matches the producer as it is now."""
-    private, tracked = (file(producer.kind, producer.name) for file in (private_file, record_file))
+    project, producer = present.project, present.producer
+    private, tracked = private_file(producer.kind, producer.name), producer.record_file
     beside = [project.root / private] if producer.slow else []  # as after a change of branch
     for path in [*beside, *_kept_copies(project, private), *_kept_copies(project, tracked)]:
-        record = load_file(project.root, project.relative(path))
-        now, wanted = compare(project, producer, record), output_checksums(producer.kind, record)
-        if record and record.is_reduced:
+        if not (record := load_file(project.root, project.relative(path))):
+            continue
+        now, wanted = Comparison(project, producer, record), output_checksums(producer.kind, record)
+        if record.is_reduced:
             wanted = {file: wanted[file] for file in wanted.keys() & record.files_read}
         is_in_doubt = present.record and (now.absent or now.unset)  # it would displace another
-        if record and not is_in_doubt and set(now.changed) <= wanted.keys():
+        if not is_in_doubt and set(now.changed) <= wanted.keys():
             outputs = {
                 output: copy.read_bytes()
                 for output, checksum in wanted.items()

@@ -8,12 +8,6 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from factpress.base.migrate import Stored, newest
-
-
-def newest_record(file: str, stored: Stored) -> Stored:
-    return newest(file, {"outputs": {}, "step": {}} | stored, [dict, dict, dict])
-
 
 def with_implied_layouts(old: Any, new: Any) -> Any:
     """Old values, with the layouts that format 1 left to follow from a table's levels.

@@ -110,7 +110,7 @@ class Step(DeclaredStep, Producer):
         return [f"the list of inputs (now with {new[0]})"] if new else []
 
     def agrees(self, record: Record, outcome: Outcome) -> bool:
-        new = outcome.record(record.inputs)
+        new = outcome.record()
         same = (new.outputs, new.step) == (take(self.project, "files", record.outputs), record.step)
         return same and values_agree(record.values, new.values)
 
