@@ -1,7 +1,10 @@
 """TeX as other distributions set it up: wrapped logs, and helper programs that fail."""
 
+import gzip
 import os
 import shutil
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -61,3 +64,28 @@ def test_a_helper_that_leaves_no_output_is_an_error(
     printed = project.fail(PATH=path_with(tmp_path, program, f"echo 3 is a bad bad; exit {code}"))
     assert f"paper.tex: {program} {expected}\n    hint: it printed: 3 is a bad bad" in printed
     project.build()
+
+
+def test_a_name_in_another_case_is_found_as_under_latexmk(project):
+    project.document("Before.")
+    project.build()
+    project.write("parts/extra.txt", "Found it.")
+    project.document(r"\InputIfFileExists{parts/Extra.TXT}{}{Missed it.}")
+    project.build()
+    assert "Found it." in project.text()
+
+
+def test_a_packed_format_is_read_unpacked_until_it_changes(project, tmp_path):
+    found = subprocess.check_output(["kpsewhich", "-engine=pdftex", "pdflatex.fmt"], text=True)
+    packed = tmp_path / "texmf/web2c/pdftex/pdflatex.fmt"
+    packed.parent.mkdir(parents=True)
+    packed.write_bytes(gzip.compress(Path(found.strip()).read_bytes(), compresslevel=1))
+    pdfs, recorder = [], "build/.state/documents/paper/output/paper.fls"
+    for text in ("One.", "Two.", "One."):
+        project.document(text)
+        project.build(TEXFORMATS=str(packed.parent))
+        pdfs.append((project.root / "build/paper.pdf").read_bytes())
+    assert "formats/pdflatex.fmt" in project.read(recorder)
+    assert pdfs[0] == pdfs[2]
+    packed.write_bytes(b"no format")
+    assert "did not start" in project.fail(TEXFORMATS=str(packed.parent))

@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from factpress.base.files import read_text
+from factpress.tex import formats
 from factpress.tex.mirror import Mirror
-from factpress.tex.reads import REPORT_SEARCHES, asked_for
+from factpress.tex.reads import EXACT_CASE, REPORT_SEARCHES, asked_for, differs_by_case
 from factpress.tex.workspace import HARMLESS_PROGRAMS, Running, Workspace
 
 if TYPE_CHECKING:
@@ -47,6 +48,8 @@ class Output:
             self.write({name: b"" for name in names if (workspace.folder / name).exists()})
         self.write(self.inherited)
         self.running: Running | None = None
+        self._format: Path | None = None  # the original, if the last pass read an unpacked copy
+        self._minds_case = False  # whether it sought files only as their names were spelled
         self.mirror: Mirror | None = None  # where the last pass ran, if not in the author's folder
 
     def file(self, ending: str) -> Path:
@@ -60,6 +63,7 @@ class Output:
     def start(self, *, draft: bool = False) -> Running:
         """Start a pass. It waits at the stage's pause, if there is one."""
         workspace = self.workspace
+        self._format, self._minds_case = None, False
         output, first_line = workspace.argument(self.folder), workspace.first_line + RULER
         self.mirror = Mirror(workspace) if workspace.needs_mirror else None
         command = workspace.engine.command(
@@ -73,12 +77,22 @@ class Output:
         if self.mirror:
             self.mirror.prepare(self.folder)
         folder = self.mirror.folder if self.mirror else None
-        allowed = {} if self.mirror else {"shell_escape_commands": HARMLESS_PROGRAMS}
         with self.file(".stderr").open("wb") as report:  # a pipe would fill up while TeX waits
-            # Reporting slows a pass by a fifth, and a draft is never the last one.
-            variables = allowed if draft and not self.mirror else REPORT_SEARCHES | allowed
+            variables = REPORT_SEARCHES if self.mirror else self._variables(draft)
             self.running = workspace.start(command, self.folder, variables, folder, stderr=report)
         return self.running
+
+    def _variables(self, draft: bool) -> dict[str, str]:
+        """For a pass in the author's folder."""
+        workspace, variables = self.workspace, {"shell_escape_commands": HARMLESS_PROGRAMS}
+        self._format = formats.original_of_copy(workspace).load()
+        if self._format:
+            copies = workspace.argument(formats.folder_of_copies(workspace))
+            variables["TEXFORMATS"] = f"{copies}{os.pathsep}"
+        if draft:  # it is never the last pass, so its searches are of no interest
+            return variables
+        self._minds_case = not workspace.needs_any_case.load()
+        return variables | REPORT_SEARCHES | (EXACT_CASE if self._minds_case else {})
 
     def run(
         self,
@@ -117,8 +131,19 @@ class Output:
         asked = asked_for(self.workspace, self.folder, self.file(".stderr").read_bytes(), commands)
         return asked | set(self.mirror.opened() if self.mirror else ())
 
+    def has_missed_a_file(self) -> bool:
+        """Whether TeX would have found a file if it had ignored letter case, as it usually does."""
+        return self._minds_case and differs_by_case(self.workspace, self.file(".stderr"))
+
+    def unpack_format(self) -> None:
+        for name in () if self._format or self.mirror else self.inputs():
+            if name.endswith(".fmt"):
+                formats.unpack(self.workspace, self.origin(name))
+
     def origin(self, name: str) -> Path:
         """The file that TeX knows by this name."""
+        if self._format and name.endswith(".fmt"):
+            return self._format
         return (
             self.mirror.origin(name, self.folder) if self.mirror else self.workspace.folder / name
         )

@@ -87,6 +87,8 @@ def _compile(output: Output, stage: Stage, meanwhile: Callable[[], object]) -> C
         read, tried = output.recorded() + _unrecorded(output, log), output.tried(log.commands)
         # `filecontents` skips a file that exists, so a kept one would outlive an edit.
         workspace.kept_auxiliary.save({name: after[name] for name in after.keys() - embedded})
+        if output.inherited:  # a document that is built a second time will be built often
+            output.unpack_format()
     finally:
         output.stop()
         output.folder.rename(final)
@@ -115,6 +117,9 @@ def run_pass(
     if not output.file(".log").exists():
         raise failure(workspace.document.main, None, f"{program} did not start:\n{printed}")
     log = parse_log(output.file(".log").read_bytes())
+    if output.has_missed_a_file():
+        workspace.needs_any_case.save(True)
+        return run_pass(output, stage, draft=draft, meanwhile=meanwhile)
     if not output.mirror and _asks_for_mirror(log):
         workspace.asked_of_mirror.save([])
         return run_pass(output, stage, draft=draft, meanwhile=meanwhile)

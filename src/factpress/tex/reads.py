@@ -8,7 +8,9 @@ import os
 import posixpath
 import re
 import time
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from factpress.base import system
@@ -17,10 +19,13 @@ from factpress.base.files import decode_text, read_text
 from factpress.tex.workspace import SEARCH_VARIABLES, Workspace
 
 REPORT_SEARCHES = {"KPATHSEA_DEBUG": "32"}
+# To find a name in any letter case, each search lists each folder, which slows a pass by a fifth.
+EXACT_CASE = {"texmf_casefold_search": "0"}
 PICTURES = (".pdf", ".png", ".jpg", ".jpeg", ".eps", ".ps", ".mps", ".pgf", ".svg", ".bmp")
 
 _REQUEST = re.compile(rb"kdebug:(?:kpse_find_file: |lua ).*")
 _SEARCH = re.compile(r"searching for (.+) of type (tex|lua|graphic/figure|\w+type fonts) \(")
+_ANY_SEARCH = re.compile(rb"kpse_find_file: searching for (.+) of type ")
 _TEX_ENDINGS = (".tex", ".sty", ".cls", ".fd", ".aux", ".bbl", ".def", ".clo", ".ldf")
 _VARIABLES = (*SEARCH_VARIABLES, "TEXMFHOME", "TEXMFCNF", "TEXFONTS", "INDEXSTYLE", "OSFONTDIR")
 _LUA_FILE = re.compile(r"^kdebug:lua (?!getenv)\w+\((.+)\)$", re.M)
@@ -35,6 +40,21 @@ def names_searched(report: str) -> set[str]:
     found = set(_SEARCH.findall(report))
     bare = (name for name, kind in found if kind == "tex" and not name.endswith(_TEX_ENDINGS))
     return {*(name for name, _ in found), *(f"{name}.tex" for name in bare)}
+
+
+def differs_by_case(workspace: Workspace, report: Path) -> bool:
+    """Whether a name in kpathsea's report is that of a file of the author's, but for its case."""
+    asked = map(os.fsdecode, set(_ANY_SEARCH.findall(report.read_bytes())))
+    names = [posixpath.split(name) for name in asked if not workspace.is_installed(Path(name))]
+    tops = [*workspace.search_path, *workspace.variable_folders()]
+    folders = {top / inner for inner in {inner for inner, _ in names} for top in tops}
+    spellings = defaultdict(set)
+    for folder in folders.union(workspace.variable_folders(trees=True)):
+        with suppress(OSError):
+            for file in folder.iterdir():
+                for spelling in (file.name, file.stem):  # kpathsea may add the ending
+                    spellings[spelling.lower()].add(spelling)
+    return any(spellings[name.lower()] - {name} for _, name in names)
 
 
 def words_of(commands: Iterable[str]) -> set[str]:

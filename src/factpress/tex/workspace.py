@@ -94,6 +94,11 @@ class Workspace:
         return self.memo("asked-of-mirror")
 
     @property
+    def needs_any_case(self) -> Memo[bool]:
+        """It is saved once the document has asked for Plot.png where there is a plot.png."""
+        return self.memo("needs-any-case")
+
+    @property
     def needs_mirror(self) -> bool:
         return self.document.shell_escape or self.asked_of_mirror.load() is not None
 
