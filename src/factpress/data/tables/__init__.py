@@ -1,6 +1,7 @@
 """Read a table as people and spreadsheets save it, or say where it is ambiguous.
 
-`sheet` or `workbook` reads the cells, `layout` finds the header and rows, and `columns` types them.
+`sheet` or `workbook` reads the cells, `layout` finds the `grid` that they form, `totals` its rows
+of sums, and `columns` its types. `cells` knows how numbers and dates are spelled.
 """
 
 from __future__ import annotations
@@ -49,9 +50,9 @@ def read_table(
             the wording of questions or units, are left out.
         totals: "drop" or "keep" the rows that sum up others. By default they are an error.
     """
+    from factpress.data.tables.cells import stated_notation
     from factpress.data.tables.columns import ColumnType, Converter, check_key
     from factpress.data.tables.layout import find_grid
-    from factpress.data.tables.numerals import stated_notation
     from factpress.data.tables.sheet import decode, read_delimited
     from factpress.data.tables.totals import rows_of_totals
 
@@ -79,10 +80,9 @@ def read_table(
     grid = find_grid(sheet, kinds, search=skip is None, header_rows=header_rows)
     if totals != "keep" and (rows := rows_of_totals(grid)):
         if not totals:
-            more = f" (and {len(rows) - 1:,} more below)" if rows[1:] else ""
             hint = 'pass totals="drop" to leave such rows out, or totals="keep" if they are data'
-            raise failure(file, grid.lines[rows[0]], f"this row holds totals{more}", hint)
+            raise grid.sheet.mistake(rows, "this row holds totals", hint)
         grid = grid.without(rows)
-    frame = Converter(grid, sheet, kinds, notation, day_first).frame()
-    check_key(frame, grid, [key] if isinstance(key, str) else list(key or ()))
+    frame = Converter(grid, kinds, notation, day_first).frame()
+    check_key(frame, grid.sheet, [key] if isinstance(key, str) else list(key or ()))
     return frame

@@ -4,15 +4,17 @@ import csv
 import io
 import re
 import unicodedata
+from bisect import bisect
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import islice
+from typing import Self
 
 import webencodings
 
-from factpress.base.diagnostics import failure
+from factpress.base.diagnostics import Failure, failure
 
 _ENCODING_HINT = 'save the file as "CSV UTF-8" or .xlsx, or name its encoding: encoding="cp1252"'
 # In a tie the rarer sign wins: commas also occur inside numbers and prose.
@@ -29,9 +31,18 @@ class Sheet:
     file: str
     rows: Sequence[Sequence[str]]
     lines: list[int]
-    separator: str | None  # None in a workbook
+    separator: str | None = None  # None in a workbook
     epoch: datetime = datetime(1899, 12, 30)  # the day from which serial numbers count
     numbers: Collection[str] = ()  # the cells that a workbook holds as numbers, and not as text
+
+    def below(self, line: int) -> Self:
+        first = bisect(self.lines, line)
+        return replace(self, rows=self.rows[first:], lines=self.lines[first:])
+
+    def mistake(self, rows: Sequence[int], message: str, hint: str = "") -> Failure:
+        """One in these rows, at the line of the first."""
+        more = f" (and {len(rows) - 1:,} more below)" if rows[1:] else ""
+        return failure(self.file, self.lines[rows[0]], message + more, hint)
 
 
 def tidy(text: str) -> str:
@@ -44,13 +55,11 @@ def loosely(name: str) -> str:
     return re.sub(r"[\s_-]+", " ", name).strip().casefold()
 
 
-def names_found(row: Sequence[str], names: Collection[str]) -> int:
-    cells = set(map(loosely, row))
-    return sum(loosely(name) in cells for name in names)
-
-
-def most_names_found(rows: Sequence[Sequence[str]], names: Collection[str]) -> int:
-    return max((names_found(row, names) for row in rows[:TOP]), default=0) if names else 0
+def best_header(rows: Sequence[Sequence[str]], names: Collection[str]) -> tuple[int, int]:
+    """The most of these names that any of the top rows has, and the first row with so many."""
+    top = (set(map(loosely, row)) for row in rows[:TOP]) if names else ()
+    found = [sum(loosely(name) in cells for name in names) for cells in top] or [0]
+    return max(found), found.index(max(found))
 
 
 def decode(data: bytes, file: str, encoding: str | None) -> str:
@@ -101,13 +110,13 @@ def _separator(source: list[str], names: Collection[str]) -> str:
         reader = csv.reader(filter(str.strip, source), delimiter=separator, skipinitialspace=True)
         rows = list(islice(reader, TOP))
         widths = Counter(map(len, rows))
-        unsplit = set(widths) == {1}
-        if most := most_names_found(rows, names):
-            agreeing = widths[len(next(row for row in rows if names_found(row, names) == most))]
+        found, header = best_header(rows, names)
+        if found:
+            agreeing = widths[len(rows[header])]
         else:
             agreeing = max((count for width, count in widths.items() if width > 1), default=0)
             if agreeing * 2 < len(rows) and len(rows[0]) == len(rows[-1]) == 1:
                 agreeing = -1 if agreeing else 0  # one column, with this sign in a few cells
-        return most, agreeing, unsplit and separator == ","
+        return found, agreeing, set(widths) == {1} and separator == ","
 
     return max(SEPARATORS, key=fit)

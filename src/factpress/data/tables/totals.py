@@ -1,14 +1,13 @@
 """Find the rows that sum up other rows. Since Total is also a company, the numbers decide."""
 
 import re
-from collections import defaultdict
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from factpress.data.tables.layout import Grid
-from factpress.data.tables.numerals import COMMA, POINT, number_in
+from factpress.data.tables.cells import COMMA, POINT, number_in
+from factpress.data.tables.grid import Column, Grid
 from factpress.data.tables.sheet import TOP
 
 _TOTAL = (
@@ -28,20 +27,10 @@ _ANY_WORD = re.compile(f"{_TOTAL}|{_MEAN}|sum|ergebnis|all|combined")
 
 
 def rows_of_totals(grid: Grid) -> list[int]:
-    labelled: dict[str, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for place in grid.named:
-        cells = grid.cells(place)
-        has_word = _ANY_WORD.search("\n".join(set(cells)).lower())  # far quicker than each cell
-        suspects = set(cells) if has_word else {""}
-        kinds = {
-            found.string: found.lastgroup for found in map(_LABEL.fullmatch, suspects) if found
-        }
-        for row, cell in enumerate(cells if any(kinds) or "" in cells else ()):
-            if (kind := kinds.get(cell)) and (cell or place == grid.named[0]):
-                labelled[kind][place].append(row)
+    labelled = [_labelled_rows(column, column is grid.named[0]) for column in grid.named]
     table, found = _Table(grid), list[int]()
     for kind in _LABEL.groupindex:  # from the surest kind down
-        for rows in labelled[kind].values():
+        for rows in (by_kind[kind] for by_kind in labelled if kind in by_kind):
             if kind == "certain" or table.are_totals(rows, found, kind):
                 found += rows
             elif rows[-1] == table.last and table.are_totals([table.last], found, kind):
@@ -49,20 +38,30 @@ def rows_of_totals(grid: Grid) -> list[int]:
     return sorted(set(found)) or list(filter(table.is_sum_beyond_chance, {0, table.last}))
 
 
+def _labelled_rows(column: Column, is_first: bool) -> dict[str | None, list[int]]:
+    """A column's rows that are named like totals, by the group of `_LABEL` that matches."""
+    has_word = _ANY_WORD.search("\n".join(column.distinct).lower())  # far quicker than each cell
+    rows: dict[str | None, list[int]] = {}
+    for row, cell in enumerate(column.cells if has_word or is_first else ()):
+        if (has_word if cell else is_first) and (label := _LABEL.fullmatch(cell)):
+            rows.setdefault(label.lastgroup, []).append(row)
+    return rows
+
+
 class _Table:
     def __init__(self, grid: Grid) -> None:
-        self.grid, self.last = grid, len(grid.rows) - 1
+        self.grid, self.last = grid, len(grid.sheet.rows) - 1
 
     @cached_property
     def columns(self) -> list[tuple[list[str], Any]]:
         """Each column of quantities: its cells, and their numbers in either notation."""
         columns = []
-        for cells in map(self.grid.cells, self.grid.measured):
-            distinct = set(cells)
-            may_have_comma = re.search(r",|\.\d{3}\b", "\n".join(distinct))
+        for column in self.grid.measured:
+            may_have_comma = re.search(r",|\.\d{3}\b", "\n".join(column.distinct))
             ways = [POINT, COMMA] if may_have_comma else [POINT]
-            read = ({cell: number_in(cell, way) for cell in distinct} for way in ways)
-            columns.append((cells, np.array([list(map(numbers.get, cells)) for numbers in read])))
+            read = ({cell: number_in(cell, way) for cell in column.distinct} for way in ways)
+            numbers = [list(map(by_cell.get, column.cells)) for by_cell in read]
+            columns.append((column.cells, np.array(numbers)))
         return columns
 
     def are_totals(self, rows: list[int], found: list[int], kind: str) -> bool:
@@ -72,7 +71,8 @@ class _Table:
         if not len(others):
             return False
         if kind == "total" and rows in ([0], [self.last]) and not self._is_small(rows[0], others):
-            return bool(re.search(r"\d", "".join(self.grid.rows[rows[0]])))  # weighted means too
+            # It may hold weighted means, which no sum can confirm.
+            return bool(re.search(r"\d", "".join(self.grid.sheet.rows[rows[0]])))
         is_mean_within = kind in ("mean", "median") and rows not in ([0], [self.last])
         if not is_mean_within and self._agree(rows, others, kind):
             return True
@@ -85,12 +85,12 @@ class _Table:
 
     def is_sum_beyond_chance(self, row: int) -> bool:
         """Whether a row with any label, such as World, is the others' sum to three digits."""
-        sample = self.grid.rows[1 : -1 : self.last // 10 + 1]  # spares reading every number
+        sample = slice(1, -1, self.last // 10 + 1)  # spares reading every number
         is_large = (
-            number_in(self.grid.rows[row][place].strip(), way)
-            >= np.nansum([number_in(other[place].strip(), way) for other in sample])
+            number_in(column.cells[row], way)
+            >= np.nansum([number_in(cell, way) for cell in column.cells[sample]])
             > 0
-            for place in self.grid.measured
+            for column in self.grid.measured
             for way in (POINT, COMMA)
         )
         if self.last < 3 or not any(is_large):

@@ -12,11 +12,10 @@ from itertools import chain
 from typing import Any
 
 from openpyxl import load_workbook
-from openpyxl.cell.read_only import EMPTY_CELL
 
 from factpress.base.diagnostics import failure
-from factpress.data.tables.numerals import is_numeral
-from factpress.data.tables.sheet import Sheet, most_names_found, names_found, tidy
+from factpress.data.tables.cells import is_numeral
+from factpress.data.tables.sheet import Sheet, best_header, tidy
 
 # A currency in a cell's format: [$€-407], "$", \£ or $. A bare [$-409] is only a language.
 _CURRENCY = re.compile(r"\[\$([^]-]+)|(?<!\[)([$£¥€₹])")
@@ -27,22 +26,23 @@ def read_workbook(data: bytes, file: str, names: Collection[str], skip: int, dec
     written, epoch = _load_workbook(data, file, computed=False)
     has_formulas = any(c.data_type == "f" for rows in written.values() for r in rows for c in r)
     cells = _load_workbook(data, file, computed=True)[0] if has_formulas else written
-    sheets = {title: _sheet(rows, file, skip, decimal) for title, rows in cells.items()}
-    found = {title: most_names_found(s.rows, names) for title, s in sheets.items() if s.rows}
+    sheets = {title: _sheet(rows, file, decimal) for title, rows in cells.items()}
+    tables = {title: sheet.below(skip).rows for title, sheet in sheets.items()}
+    found = {title: best_header(rows, names)[0] for title, rows in tables.items() if rows}
+    if not found:
+        return Sheet(file, [], [])
     best = [title for title in found if found[title] == max(found.values())]
     if len(best) > 1:
         message = f"the table could be on any of the sheets {', '.join(map(repr, best))}"
         hint = "declare columns= that only one sheet has, or save that sheet as its own file"
         raise failure(file, None, message, hint)
-    if not best:
-        return Sheet(file, [], [], None)
-    for formula, cell in zip(chain(*written[best[0]]), chain(*cells[best[0]]), strict=True):
+    [title] = best
+    for formula, cell in zip(chain(*written[title]), chain(*cells[title]), strict=True):
         if formula.data_type == "f" and cell.value is None and cell.data_type != "str":
             message = f"the formula in cell {formula.coordinate} was never computed"
             raise failure(file, formula.row, message, "open it in a spreadsheet and save it")
-    rows = [list(row) for row in cells[best[0]]]
-    _spread_merged(rows, _merged_ranges(data, best[0]), file, names)
-    return replace(_sheet(rows, file, skip, decimal), epoch=epoch)
+    _spread_merged(sheets[title], _merged_ranges(data, title), names)
+    return replace(sheets[title].below(skip), epoch=epoch)
 
 
 def _merged_ranges(data: bytes, title: str) -> list[Any]:
@@ -56,25 +56,24 @@ def _merged_ranges(data: bytes, title: str) -> list[Any]:
     return sorted(ranges, key=lambda merged: (merged.min_col, merged.min_row))
 
 
-def _spread_merged(rows: list[Any], ranges: list[Any], file: str, names: Collection[str]) -> None:
+def _spread_merged(sheet: Sheet, ranges: list[Any], names: Collection[str]) -> None:
     """A merged label belongs to each of its rows. A number may be each row's, or their total."""
-    filled = (place for row in rows for place, cell in enumerate(row) if cell.value is not None)
-    margin = min(filled)
+    rows: dict[int, Any] = dict(zip(sheet.lines, sheet.rows, strict=True))
+    margin = min(place for row in sheet.rows for place, cell in enumerate(row) if cell)
     for merged in ranges:
-        column, spanned = merged.min_col - 1, rows[merged.min_row - 1 : merged.max_row]
-        if len(spanned) < 2 or len(spanned[0]) <= column:
+        line, place = merged.min_row, merged.min_col - 1
+        spanned = [rows[later] for later in range(line + 1, merged.max_row + 1) if later in rows]
+        if not spanned or place >= len(rows.get(line, ())):
             continue
-        cell = spanned[0][column]
-        above = [str(row[column].value) for row in rows[: merged.min_row] if column < len(row)]
-        is_number = column != margin and isinstance(cell.value, int | float)
-        for row in spanned[1:]:
-            if any(other.value is not None for other in row):  # else it only makes a row taller
-                if is_number and (not names or names_found(above, names)):
-                    message = f"the number in {merged.coord} may be each row's, or their total"
-                    hint = "unmerge the cells and fill in each row, or leave it out of columns="
-                    raise failure(file, merged.min_row, message, hint)
-                row += [EMPTY_CELL] * (column + 1 - len(row))
-                row[column] = cell
+        text = rows[line][place]
+        if text and text in sheet.numbers and place != margin:
+            above = [row[place] for earlier, row in rows.items() if earlier <= line]
+            if not names or best_header([above], names)[0]:
+                message = f"the number in {merged.coord} may be each row's, or their total"
+                hint = "unmerge the cells and fill in each row, or leave it out of columns="
+                raise failure(sheet.file, line, message, hint)
+        for row in spanned:
+            row[place] = text
 
 
 def _load_workbook(data: bytes, file: str, *, computed: bool) -> tuple[dict[str, list[Any]], Any]:
@@ -91,16 +90,16 @@ def _load_workbook(data: bytes, file: str, *, computed: bool) -> tuple[dict[str,
         raise failure(file, None, message, "save it as .xlsx or CSV") from error
 
 
-def _sheet(cells: list[Any], file: str, skip: int, decimal: str) -> Sheet:
+def _sheet(cells: list[Any], file: str, decimal: str) -> Sheet:
     width = max(map(len, cells), default=0)
     rows, lines, numbers = [], [], set[str]()
-    for line, row in enumerate(cells[skip:], skip + 1):
+    for line, row in enumerate(cells, 1):
         texts = [_cell_text(cell, decimal) for cell in row]
         if "".join(texts).strip():
             rows.append(texts + [""] * (width - len(texts)))
             lines.append(line)
             numbers.update(text for text, c in zip(texts, row, strict=True) if c.data_type == "n")
-    return Sheet(file, rows, lines, None, numbers=numbers)
+    return Sheet(file, rows, lines, numbers=numbers)
 
 
 def _cell_text(cell: Any, decimal: str) -> str:
