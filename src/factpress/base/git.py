@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from factpress.base import process
 from factpress.base.diagnostics import Diagnostic, Failure, did_you_mean, failure
@@ -58,25 +58,16 @@ class Repository:
     def output(
         self, *arguments: str, given: bytes = b"", environment: Mapping[str, str] | None = None
     ) -> bytes:
-        """What a git command prints. Raises GitError if it fails.
-
-        Args:
-            arguments: What follows `git` on the command line.
-            given: Its standard input.
-            environment: Variables to add for it.
-        """
+        """What `git ARGUMENTS` prints, with `given` as its input. Raises GitError if it fails."""
         command = ["git", *arguments]
         done = process.run(command, given=given, folder=self.folder, environment=environment)
         if done.code:
             raise GitError(done.complaint.removeprefix("fatal: "))
         return done.output
 
-    def run(
-        self, *arguments: str, given: bytes = b"", environment: Mapping[str, str] | None = None
-    ) -> str:
+    def run(self, *arguments: str, **options: Any) -> str:
         """`output` as text, without its last line end."""
-        said = self.output(*arguments, given=given, environment=environment)
-        return os.fsdecode(said).removesuffix("\n")
+        return os.fsdecode(self.output(*arguments, **options)).removesuffix("\n")
 
     def ask(self, *arguments: str) -> str | None:
         """`run`, or None if git refuses or is not installed."""
@@ -118,10 +109,8 @@ class Repository:
     def held(self, names: Iterable[str]) -> set[str]:
         """Those of these paths from `folder` that git tracks, or under which it tracks a file."""
         listed = self.ask("ls-files", "-z", "--", ":/", ":(exclude)*.gitignore", ":!*.gitkeep")
-        files = (listed or "").split("\0")
-        return {str(p) for file in map(PurePosixPath, files) for p in (file, *file.parents)} & {
-            *names
-        }
+        files = map(PurePosixPath, (listed or "").split("\0"))
+        return {str(path) for file in files for path in (file, *file.parents)}.intersection(names)
 
     def ignored(self, names: Iterable[str]) -> set[str]:
         """Those of these paths under `folder` that git ignores, or will after `git init`."""
@@ -155,9 +144,12 @@ class Repository:
         """The id of every commit, and of every version of every file, in HEAD's history."""
         return set(self.run("rev-list", "--objects", "--no-object-names", "HEAD").split())
 
+    @lru_cache(maxsize=16)  # noqa: B019 (a Repository is only a path, so keeping one costs nothing)
     def entries(self, commit: str | None) -> Mapping[str, Entry]:
         """All that the commit with this id holds, by path from the top. Nothing for None."""
-        return _entries(self, commit) if commit else {}
+        listing = self.fields("ls-tree", "--full-tree", "-rz", commit) if commit else []
+        lines = (line.split("\t", 1) for line in listing)
+        return {path: Entry(about.split()[2], about.split()[0]) for about, path in lines}
 
     def read(self, blob: str, path: str | None = None) -> bytes:
         """A blob as stored or, given its path from the top, as filters such as LFS give it."""
@@ -203,10 +195,3 @@ class Repository:
         options = [word for parent in parents for word in ("-p", parent)]
         text = os.fsencode(f"{message}\n")
         return self.run("commit-tree", tree, *options, given=text, environment=identity)
-
-
-@lru_cache(maxsize=16)
-def _entries(repository: Repository, commit: str) -> Mapping[str, Entry]:
-    listing = repository.fields("ls-tree", "--full-tree", "-rz", commit)
-    lines = (line.split("\t", 1) for line in listing)
-    return {path: Entry(about.split()[2], about.split()[0]) for about, path in lines}

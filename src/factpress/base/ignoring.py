@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from factpress.base.files import read_text, write_atomically
+from factpress.base.files import text_or_empty, write_atomically
 from factpress.base.git import Repository
 from factpress.base.line_ends import line_end_of
 
@@ -64,7 +64,7 @@ def _rule(name: str) -> str:
 
 
 def _text(root: Path) -> str:
-    text = read_text(root / IGNORE_FILE) if (root / IGNORE_FILE).is_file() else ""
+    text = text_or_empty(root / IGNORE_FILE)
     return f"{text}\n" if text and not text.endswith("\n") else text
 
 

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from factpress.base import system
-from factpress.base.diagnostics import CODES, did_you_mean, failure
-from factpress.base.files import read_text
-from factpress.base.toml import TRUTH, Field, TomlTable, of_type, one_of
+from factpress.base.diagnostics import CODES, failure, hint_among
+from factpress.base.files import text_or_empty
+from factpress.base.toml import TRUTH, Field, TomlTable, of_type, one_of, table_like
 
 SETTINGS_FILE = "pyproject.toml"
 CITATION_FILE = "CITATION.cff"
@@ -84,13 +84,9 @@ class Project:
     def document(self, name: str) -> Document:
         """The document of this name, or a failure that suggests another."""
         if name not in self.documents:
-            known = f"the documents are {', '.join(self.documents)}"
-            hint = did_you_mean(name, self.documents) or known
+            hint = hint_among(name, self.documents, "documents")
             raise failure(None, None, f"there is no document '{name}'", hint)
         return self.documents[name]
-
-    def pdf(self, document: Document) -> Path:
-        return self.output(document)
 
     def output(self, document: Document) -> Path:
         """What a build publishes: the PDF, or else the finished Markdown."""
@@ -148,24 +144,19 @@ def find_project(start: Path | None = None) -> Project | None:
     """The project that `start` (by default the working directory) lies in, if any."""
     folder = (start or Path.cwd()).resolve()
     for root in (folder, *folder.parents):
-        if (root / SETTINGS_FILE).is_file():
-            text = read_text(root / SETTINGS_FILE)
-            if "factpress" in text:
-                tools = TomlTable.parse(SETTINGS_FILE, text).table("tool")
-                if "factpress" in tools.data:
-                    return _project(root, tools.table("factpress"))
+        if "factpress" in (text := text_or_empty(root / SETTINGS_FILE)):
+            tools = TomlTable.parse(SETTINGS_FILE, text).table("tool")
+            if "factpress" in tools.data:
+                return _project(root, tools.table("factpress"))
     return None
 
 
 def load_project(start: Path | None = None) -> Project:
     if project := find_project(start):
         return project
-    raise failure(
-        None,
-        None,
-        f"no {SETTINGS_FILE} with a [tool.factpress] table, here or in a folder above",
-        "run `factpress init` to start a project, or to adopt the LaTeX in this folder",
-    )
+    message = f"no {SETTINGS_FILE} with a [tool.factpress] table, here or in a folder above"
+    hint = "run `factpress init` to start a project, or to adopt the LaTeX in this folder"
+    raise failure(None, None, message, hint)
 
 
 def _is_sbatch_option(option: tuple[str, Any]) -> bool:
@@ -179,36 +170,37 @@ _TEXTS = Field(
     lambda given: isinstance(given, list) and all(isinstance(x, str) and x for x in given),
     'a list of texts, such as ["one", "another"]',
 )
+_COMMAND_NAME = Field(
+    lambda name: isinstance(name, str) and name.isascii() and name.isalpha(),
+    "a command name, with letters only and no backslash",
+)
+_RECORD = of_type(int, "the number of a record")
+_ADDRESS = of_type(str, "an address")
 _PROJECT_SETTINGS = {
     "analyses": _FOLDER,
     "documents": of_type(dict, "a table of documents"),
     "date": of_type(str | datetime.date, "a date such as 2026-01-31"),
     "time-limit": of_type(int | float, "a number of seconds"),
-    "commands": of_type(dict, 'a table such as { val = "fact" }'),
-    "zenodo": of_type(dict, "a table such as { record = 123, sandbox-record = 45 }"),
-    "checks": of_type(dict, 'a table such as { overflow = "warn" }'),
+    "commands": table_like('val = "fact"', dict.fromkeys(_COMMANDS, _COMMAND_NAME)),
+    "zenodo": table_like("record = 123", {"record": _RECORD, "sandbox-record": _RECORD}),
+    "checks": table_like('overflow = "warn"', dict.fromkeys(CODES, one_of("error", "warn", "off"))),
     "steps": of_type(dict, "a table of steps"),
-    "overleaf": of_type(dict, 'a table such as { url = "...", folder = "paper" }'),
-    "share": of_type(dict, 'a table such as { keys = ["trial.*"], files = ["protocol.md"] }'),
-    "typed": of_type(dict, 'a table such as { "95% CI" = "the confidence level" }'),
+    "overleaf": table_like('url = "...", folder = "paper"', {"url": _ADDRESS, "folder": _FOLDER}),
+    "share": table_like('keys = ["trial.*"], files = ["a.md"]', {"keys": _TEXTS, "files": _TEXTS}),
+    "typed": table_like('"95% CI" = "the confidence level"'),
     "anonymous": _TEXTS,
     "cluster": Field(
         lambda given: isinstance(given, dict) and all(map(_is_sbatch_option, given.items())),
         'a table of sbatch options other than array, such as { time = "12:00:00" }',
     ),
 }
-_COMMAND_NAME = Field(
-    lambda name: isinstance(name, str) and name.isascii() and name.isalpha(),
-    "a command name, with letters only and no backslash",
-)
-_INNER_SETTINGS = {
-    "commands": dict.fromkeys(_COMMANDS, _COMMAND_NAME),
-    "zenodo": dict.fromkeys(("record", "sandbox-record"), of_type(int, "the number of a record")),
-    "checks": dict.fromkeys(CODES, one_of("error", "warn", "off")),
-    "overleaf": {"url": of_type(str, "an address"), "folder": _FOLDER},
-    "share": {"keys": _TEXTS, "files": _TEXTS},
-}
+_KEPT_AS_WRITTEN = ("analyses", "zenodo", "checks", "steps", "overleaf", "cluster")
 _HOUSES = ("apa", "jama", "nejm", "lancet")
+_STYLE_SETTINGS = {
+    "base": one_of(*_HOUSES),
+    "decimal": one_of(".", ","),
+    "thousands": one_of("", ",", ".", " ", "'"),
+}
 _DOCUMENT_SETTINGS = {
     "main": of_type(str, "the path of a file"),
     "pages": of_type(int, "a whole number"),
@@ -222,40 +214,27 @@ _DOCUMENT_SETTINGS = {
     "style": Field(
         lambda style: style in _HOUSES or isinstance(style, dict),
         '"apa", "jama", "nejm", "lancet", or a table such as { decimal = ",", thousands = "" }',
+        _STYLE_SETTINGS,
     ),
-}
-_STYLE_SETTINGS = {
-    "base": one_of(*_HOUSES),
-    "decimal": one_of(".", ","),
-    "thousands": one_of("", ",", ".", " ", "'"),
 }
 
 
 def _project(root: Path, settings: TomlTable) -> Project:
     settings.check(_PROJECT_SETTINGS)
-    for key, fields in _INNER_SETTINGS.items():
-        settings.table(key).check(fields)
-    given = settings.data
-    citation = read_text(root / CITATION_FILE) if (root / CITATION_FILE).is_file() else ""
-    cited = _cited(citation)
+    given, citation = settings.data, text_or_empty(root / CITATION_FILE)
     return Project(
         root,
         _documents(settings.table("documents")),
-        analyses=given.get("analyses", Project.analyses),
-        date=_date(settings, citation, cited.get("date-released")),
+        date=_date(settings, citation),
         time_limit=given.get("time-limit"),
         commands=_COMMANDS | given.get("commands", {}),
-        doi=cited.get("doi"),
-        zenodo=given.get("zenodo", {}),
-        checks=given.get("checks", {}),
-        steps=given.get("steps", {}),
-        overleaf=given.get("overleaf", {}),
+        doi=_cited(citation).get("doi"),
         shared_keys=tuple(given.get("share", {}).get("keys", ())),
         shared_files=tuple(given.get("share", {}).get("files", ())),
         phrases=_phrases(settings.table("typed")),
         anonymous=tuple(given.get("anonymous", ())),
-        cluster=given.get("cluster", {}),
         step_settings=settings.table("steps"),
+        **{key: given[key] for key in _KEPT_AS_WRITTEN if key in given},
     )
 
 
@@ -291,7 +270,6 @@ def _document(settings: TomlTable, name: str) -> Document:
     fields = {key.replace("-", "_"): value for key, value in given.items()}
     fields["search"] = tuple(map(str, given.get("search", ())))
     if isinstance(style := given.get("style"), dict):
-        table.table("style").check(_STYLE_SETTINGS)
         marks = {key: mark for key, mark in style.items() if key != "base"}
         if len(set(marks.values())) < len(marks):
             raise table.mistake("style", "'decimal' and 'thousands' cannot be the same mark")
@@ -322,8 +300,8 @@ def _cited(citation: str) -> dict[str, str]:
     return {}
 
 
-def _date(settings: TomlTable, citation: str, released: str | None) -> datetime.date | None:
-    given = settings.data.get("date", released)
+def _date(settings: TomlTable, citation: str) -> datetime.date | None:
+    given = settings.data.get("date", _cited(citation).get("date-released"))
     try:
         return None if given is None else datetime.date.fromisoformat(str(given)[:10])
     except ValueError:

@@ -1,14 +1,12 @@
 """Read and check the TOML files that authors write, with each mistake at its line."""
 
-from __future__ import annotations
-
 import re
 import tomllib
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
-from factpress.base.diagnostics import Diagnostic, Failure, did_you_mean, failure
+from factpress.base.diagnostics import Diagnostic, Failure, failure, hint_among, refuse
 
 
 class Field(NamedTuple):
@@ -16,10 +14,15 @@ class Field(NamedTuple):
 
     accepts: Callable[[Any], bool]
     description: str  # completes "it must be"
+    inner: Mapping[str, Any] | None = None  # if it holds a table, the `Field` of each key there
 
 
 def of_type(kind: Any, description: str) -> Field:
     return Field(lambda value: isinstance(value, kind), description)
+
+
+def table_like(example: str, inner: Mapping[str, Field] | None = None) -> Field:
+    return Field(lambda value: isinstance(value, dict), f"a table such as {{ {example} }}", inner)
 
 
 def one_of(*choices: str) -> Field:
@@ -43,7 +46,7 @@ class TomlTable:
     path: tuple[str, ...] = ()  # the keys that lead to it
 
     @classmethod
-    def parse(cls, file: str, text: str) -> TomlTable:
+    def parse(cls, file: str, text: str) -> Self:
         try:
             return cls(file, text, tomllib.loads(text))
         except tomllib.TOMLDecodeError as error:
@@ -51,7 +54,7 @@ class TomlTable:
             line = int(found[1]) if found else None
             raise failure(file, line, f"not valid TOML: {error}") from None
 
-    def table(self, key: str) -> TomlTable:
+    def table(self, key: str) -> Self:
         """The table under a key, which is empty if the key is absent."""
         data = self.data.get(key, {})
         if not isinstance(data, dict):
@@ -74,19 +77,20 @@ class TomlTable:
 
     def check(self, fields: Mapping[str, Field], required: Collection[str] = ()) -> None:
         """Refuse an unknown key, a value of the wrong kind, and a required key that is absent."""
-        if mistakes := list(self.mistakes(fields, required)):
-            raise Failure(*mistakes)
+        refuse(self.mistakes(fields, required))
 
     def mistakes(
         self, fields: Mapping[str, Field], required: Collection[str] = ()
     ) -> Iterator[Diagnostic]:
         for key, value in self.data.items():
             if key not in fields:
-                hint = did_you_mean(key, fields) or f"the settings are {', '.join(fields)}"
+                hint = hint_among(key, fields, "settings")
                 yield Diagnostic(self.file, self.line(key), f"unknown setting '{key}'", hint)
             elif not fields[key].accepts(value):
                 message = f"'{key}' must be {fields[key].description}, not {value!r}"
                 yield Diagnostic(self.file, self.line(key), message)
+            elif isinstance(value, dict) and (inner := fields[key].inner):
+                yield from self.table(key).mistakes(inner)
         for key in required:
             if self.data.get(key, "") == "":
                 yield Diagnostic(self.file, self.line(), f"'{self.path[-1]}' has no '{key}'")

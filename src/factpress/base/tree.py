@@ -136,9 +136,6 @@ class Committed(Tree):
         entry = self.entries.get(self.resolve(name))
         return bool(entry and entry.is_file)
 
-    def is_executable(self, name: str) -> bool:
-        return self.is_file(name) and self.entries[self.resolve(name)].mode == EXECUTABLE
-
     def read(self, name: str) -> bytes | None:
         if not self.is_file(name):
             return None
@@ -161,7 +158,7 @@ class Committed(Tree):
 
     def _write(self, name: str, path: Path) -> None:
         super()._write(name, path)
-        if self.is_executable(name):
+        if self.entries[self.resolve(name)].mode == EXECUTABLE:
             path.chmod(0o755)
 
 

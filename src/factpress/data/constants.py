@@ -5,8 +5,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from factpress.base.files import text_or_empty
 from factpress.base.toml import ANYTHING, TEXT
-from factpress.data.sections import line_of, parse_sections, text_of
+from factpress.data.sections import line_of, parse_sections
 from factpress.values.codec import Unstorable, decode, encode
 from factpress.values.value import Unprintable, Value
 
@@ -27,9 +28,10 @@ class Constant:
 
 
 def load_constants(root: Path) -> dict[str, Constant]:
-    return dict(_remembered(text_of(root, CONSTANTS_FILE)))
+    return dict(parse_constants(text_or_empty(root / CONSTANTS_FILE)))
 
 
+@lru_cache(maxsize=4)  # every record asks for them
 def parse_constants(text: str) -> dict[str, Constant]:
     constants = {}
     for name, table in parse_sections(text, CONSTANTS_FILE, _FIELDS, ("value", "source")).items():
@@ -44,9 +46,6 @@ def parse_constants(text: str) -> dict[str, Constant]:
             raise table.mistake("", str(error)) from None
         constants[name] = Constant(stored, section["source"], section.get("about", ""))
     return constants
-
-
-_remembered = lru_cache(maxsize=4)(parse_constants)  # every record asks for them
 
 
 def constant_line(root: Path, name: str) -> int | None:

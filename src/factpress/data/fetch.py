@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from factpress.base.cache import Memo, checksum, has_checksum
 from factpress.base.diagnostics import failure
@@ -17,6 +18,7 @@ from factpress.data.sections import line_of
 MIRROR_VARIABLE = "FACTPRESS_MIRROR"
 TIMEOUTS = (3, 60)  # seconds to connect, and between bytes
 RETRY_AFTER = 24 * 60 * 60  # seconds for which a failed download is remembered
+_HEADERS = {"User-Agent": "factpress"}
 
 Progress = Callable[[str, int, int | None], None]  # name, bytes so far, bytes in all
 
@@ -31,8 +33,7 @@ class Fetcher:
     def __init__(
         self, project: Project, progress: Progress = lambda *_: None, offline: bool = False
     ) -> None:
-        self.project, self.offline = project, offline
-        self.progress = progress
+        self.project, self.progress, self.offline = project, progress, offline
         self._verified: set[tuple[str, str]] = set()
         self._dead_hosts: set[str] = set()
         self._lock = threading.Lock()
@@ -56,7 +57,7 @@ class Fetcher:
                 try:
                     origin = self._copy(pin, partial) or self._download(pin, partial, insist)
                     self._verify(pin, origin, file_sha256(partial), "that is not the pinned file")
-                    target.parent.mkdir(parents=True, exist_ok=True)
+                    # Moved twice, since build/ may be on another disk and only a rename is atomic.
                     Path(shutil.move(partial, partial_path(target))).replace(target)
                 finally:
                     partial.unlink(missing_ok=True)
@@ -93,17 +94,12 @@ class Fetcher:
 
     def _request(self, name: str, url: str, partial: Path) -> str | None:
         """Download into `partial`; on failure, say why."""
-        from urllib.parse import urlsplit
-
         import requests
 
-        host = urlsplit(url).netloc
-        if host in self._dead_hosts:
+        if (host := urlsplit(url).netloc) in self._dead_hosts:
             return "no connection"
         try:
-            reply = requests.get(
-                url, stream=True, timeout=TIMEOUTS, headers={"User-Agent": "factpress"}
-            )
+            reply = requests.get(url, stream=True, timeout=TIMEOUTS, headers=_HEADERS)
         except (requests.ConnectionError, requests.Timeout):
             self._dead_hosts.add(host)
             return "no connection"

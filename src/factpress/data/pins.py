@@ -8,8 +8,9 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from factpress.base.diagnostics import did_you_mean
+from factpress.base.files import text_or_empty
 from factpress.base.toml import ANYTHING, TEXT, TRUTH, TomlTable
-from factpress.data.sections import parse_sections, text_of
+from factpress.data.sections import parse_sections
 
 PINS_FILE = "data/sources.toml"
 RAW_FOLDER = "data/raw"
@@ -37,15 +38,13 @@ class Pin:
 
 
 def load_pins(root: Path) -> dict[str, Pin]:
-    return dict(_remembered(text_of(root, PINS_FILE)))
+    return dict(parse_pins(text_or_empty(root / PINS_FILE)))
 
 
+@lru_cache(maxsize=4)  # every record asks for them
 def parse_pins(text: str) -> dict[str, Pin]:
     sections = parse_sections(text, PINS_FILE, _FIELDS, required=("sha256", "licence", "credit"))
     return {name: _pin(name, sections[name]) for name in sorted(sections)}
-
-
-_remembered = lru_cache(maxsize=4)(parse_pins)  # every record asks for them
 
 
 def _pin(name: str, table: TomlTable) -> Pin:
@@ -67,9 +66,8 @@ def _pin(name: str, table: TomlTable) -> Pin:
 
 def find_pin(pins: dict[str, Pin], name: str) -> Pin:
     if name not in pins:
-        raise LookupError(
-            f"no source '{name}' in {PINS_FILE}; {did_you_mean(name, pins)}".strip("; ")
-        )
+        hint = did_you_mean(name, pins)
+        raise LookupError(f"no source '{name}' in {PINS_FILE}; {hint}".removesuffix("; "))
     return pins[name]
 
 

@@ -3,19 +3,15 @@
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from factpress.base.diagnostics import Failure
-from factpress.base.files import read_text
+from factpress.base.diagnostics import refuse
+from factpress.base.files import text_or_empty
 from factpress.base.toml import Field, TomlTable
 
 FORMAT = 1
 
 
-def text_of(root: Path, file: str) -> str:
-    return read_text(root / file) if (root / file).is_file() else ""
-
-
 def line_of(root: Path, file: str, name: str) -> int | None:
-    return TomlTable(file, text_of(root, file), {}, (name,)).line()
+    return TomlTable(file, text_or_empty(root / file), {}, (name,)).line()
 
 
 def parse_sections(
@@ -23,13 +19,10 @@ def parse_sections(
 ) -> dict[str, TomlTable]:
     """The tables of a file, each with the `required` fields and no others than `fields`."""
     whole = TomlTable.parse(file, text)
-    names = list(whole.data)
-    if not isinstance(version := whole.data.get("format", {}), dict):
-        if version != FORMAT:
-            message = f"this factpress reads format {FORMAT} only"
-            raise whole.mistake("format", message, "upgrade factpress")
-        names.remove("format")
+    names = [name for name, data in whole.data.items() if name != "format" or type(data) is dict]
+    if "format" not in names and whole.data.get("format", FORMAT) != FORMAT:
+        message = f"this factpress reads format {FORMAT} only"
+        raise whole.mistake("format", message, "upgrade factpress")
     sections = {name: whole.table(name) for name in names}
-    if mistakes := [m for table in sections.values() for m in table.mistakes(fields, required)]:
-        raise Failure(*mistakes)
+    refuse(found for table in sections.values() for found in table.mistakes(fields, required))
     return sections

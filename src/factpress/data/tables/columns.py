@@ -178,10 +178,11 @@ class Converter:
         if is_money:
             is_english = sheet.separator != ";" and any(map(_ENGLISH_MONEY.match, texts))
         shown = self._shown_notations or ([POINT] if is_english else [])
-        mark = "." if any("." in split_unit(text)[0] for text in doubtful) else ","
+        with_points = [text for text in doubtful if "." in split_unit(text)[0]]
+        mark = "." if with_points else ","
         if len(shown) != 1 or not (is_money or shown[0].decimal == mark):
             hint = f'say which with decimal="{mark}" or thousands="{mark}"'
-            column.refuse(doubtful, "may have decimals or thousands", hint)
+            column.refuse(with_points or doubtful, "may have decimals or thousands", hint)
         return readings[shown[0]]
 
     def _dates(self, column: Column) -> dict[str, datetime]:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from factpress.base.files import read_text
-from factpress.base.settings import Project
+from factpress.base.files import read_text, text_or_empty
+from factpress.base.settings import Document, Project
 from factpress.render.rendering import Rendering
 from factpress.syntax.latex.source import Source
 from factpress.syntax.latex.vocabulary import LOADERS
@@ -53,32 +53,21 @@ class Latexmkrc:
     ignored: list[str] = field(default_factory=list)  # the names of its other settings
 
 
-@dataclass(frozen=True)
-class Setup:
-    main: str
-    engine: str = "pdflatex"
-    search: tuple[str, ...] = ()
-    shell_reason: str = ""  # what asks for shell escape, which only the author may turn on
-    default: bool = True
-
-
-def find_setup(rendering: Rendering, rc: Latexmkrc | None) -> Setup:
-    """The setup of a main file that has been read, given the latexmkrc that applies to it."""
-    project, main = rendering.files.project, rendering.document.main
+def find_setup(name: str, rendering: Rendering, rc: Latexmkrc | None) -> tuple[Document, str]:
+    """A main file as a document, and what in it asks for shell escape, if anything does."""
+    project = rendering.files.project
     folder = project.folder(rendering.document)
     sources = [rendering.files.source(f) for f in [*rendering.sources, *rendering.local_styles()]]
-    needs = {name for source in sources for name in _always_loaded(source)}
-    magic = _MAGIC.search(sources[0].text)
-    stated = f"{magic[1].lower()}latex" if magic else rc.engine if rc else None
+    needs = {loaded for source in sources for loaded in _always_loaded(source)}
     needed = next((engine for engine in _PACKAGES if needs & {*_PACKAGES[engine].split()}), None)
-    if not needed and _is_chinese_by_option(sources):
-        needed = "xelatex"
-    stated = stated or _engine_in_makefile(folder)
-    engine = needed if stated in (None, "pdflatex") else stated
+    engine = _stated_engine(sources[0], rc, folder) or "pdflatex"
+    if engine == "pdflatex":
+        engine = needed or ("xelatex" if _is_chinese_by_option(sources) else engine)
     folders = [*(rc.folders if rc else ()), project.root if _names_from_root(rendering) else folder]
-    search = (Path(os.path.relpath(one, folder)).as_posix() for one in folders)
-    others = tuple(name for name in dict.fromkeys(search) if name != ".")
-    return Setup(main, engine or "pdflatex", others, _shell_reason(sources, needs, rc))
+    search = dict.fromkeys(Path(os.path.relpath(one, folder)).as_posix() for one in folders)
+    others = tuple(other for other in search if other != ".")
+    document = Document(name, rendering.document.main, name, engine=engine, search=others)
+    return document, _shell_reason(sources, needs, rc)
 
 
 def _always_loaded(source: Source) -> Iterator[str]:
@@ -101,8 +90,13 @@ def _is_chinese_by_option(sources: list[Source]) -> bool:
     return can_load and "\\begin{CJK" not in text and bool(re.search("[\u4e00-\u9fff]", text))
 
 
-def _engine_in_makefile(folder: Path) -> str | None:
-    text = read_text(folder / "Makefile") if (folder / "Makefile").is_file() else ""
+def _stated_engine(main: Source, rc: Latexmkrc | None, folder: Path) -> str | None:
+    """The one that a comment names, or else the latexmkrc, or else a Makefile."""
+    if magic := _MAGIC.search(main.text):
+        return f"{magic[1].lower()}latex"
+    if rc and rc.engine:
+        return rc.engine
+    text = text_or_empty(folder / "Makefile")
     named = set(re.findall(r"\b(pdf|xe|lua)latex\b", re.sub("#.*", "", text)))
     named -= {"pdf"} if "-pdflatex=" in text else set()
     return f"{named.pop()}latex" if len(named) == 1 else None

@@ -4,12 +4,12 @@ import re
 import unicodedata
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from factpress.base.diagnostics import Failure, failure
-from factpress.base.settings import RESERVED_NAMES, Project
-from factpress.front.init.setup import Setup, find_latexmkrc, find_setup
+from factpress.base.settings import RESERVED_NAMES, Document, Project
+from factpress.front.init.setup import find_latexmkrc, find_setup
 from factpress.front.init.strays import foremost, set_aside
 from factpress.render.rendering import Rendering
 from factpress.render.standalone import read_standalone
@@ -22,12 +22,18 @@ _ROOT = re.compile(r"^%\s*!\s*TeX\s+root\s*=\s*(.*\S)", re.I | re.M)
 
 @dataclass(frozen=True)
 class Survey:
-    documents: dict[str, Setup]  # by name
-    renamed: dict[str, str] = field(default_factory=dict)  # our commands whose names are taken
-    foremost: str = ""  # the main file of the likeliest main document
-    set_aside: dict[str, str] = field(default_factory=dict)  # other main files, and what they seem
-    ignored: dict[str, list[str]] = field(default_factory=dict)  # settings, by their latexmkrc
-    readable: list[str] = field(default_factory=list)  # all LaTeX files that could be read
+    root: Path
+    documents: dict[str, Document]
+    commands: dict[str, str]  # ours, under other names where the LaTeX has taken the usual ones
+    shell_reasons: dict[str, str]  # what asks for shell escape, by main file. Only authors give it.
+    foremost: str  # the main file of the likeliest main document
+    set_aside: dict[str, str]  # other main files, and what they seem
+    ignored: dict[str, list[str]]  # settings, by their latexmkrc
+    readable: list[str]  # all LaTeX files that could be read
+
+    @property
+    def project(self) -> Project:
+        return Project(self.root, dict(self.documents), commands=self.commands)
 
 
 def latex_files(root: Path) -> list[str]:
@@ -67,9 +73,12 @@ def survey(root: Path, files: list[str]) -> Survey:
         for token in read[file].files.source(part).tokens
         if token.kind == "redefined"
     }
+    setups = [find_setup(name, read[file], rcs[file]) for name, file in _named(root, mains).items()]
     return Survey(
-        {name: find_setup(read[file], rcs[file]) for name, file in _named(root, mains).items()},
-        {name: f"fact{name}" for name in COMMANDS if name in taken},
+        root,
+        {document.name: document for document, _ in setups},
+        {name: f"fact{name}" if name in taken else name for name in COMMANDS},
+        {document.main: reason for document, reason in setups if reason},
         foremost({file: read[file] for file in mains}),
         aside,
         {project.relative(rc.path): rc.ignored for file in mains if (rc := rcs[file])},
