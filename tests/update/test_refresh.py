@@ -9,13 +9,14 @@ from filelock import FileLock
 
 from factpress.base.diagnostics import Failure
 from factpress.base.files import sha256
+from factpress.base.ignoring import add_usual_rules, hide
 from factpress.base.settings import load_project
 from factpress.data.pins import load_pins
 from factpress.pipeline.runner import run_tasks
 from factpress.pipeline.tasks import Build
-from factpress.pipeline.update import snapshots
+from factpress.pipeline.update import pinning
+from factpress.pipeline.update.pinning import undo
 from factpress.pipeline.update.refresh import refresh
-from factpress.pipeline.update.undo import undo
 from update.fake_server import Fake, Reply
 
 OLD = "n\n1\n2\n3\n4\n"
@@ -134,6 +135,20 @@ def test_undoing_an_update_spares_what_the_author_put_beside_the_snapshot(projec
     assert [path.name for path in snapshot.parent.iterdir()] == ["notes.txt"]
 
 
+@pytest.mark.parametrize("ignored", [None, "*.aux\r\n"])
+def test_undoing_the_first_update_leaves_no_pins_and_no_rule_for_git(project, ignored):
+    shutil.rmtree(project.root / "data")
+    path = project.root / ".gitignore"
+    if ignored:
+        path.write_bytes(ignored.encode())
+    refresh(project, None)
+    add_usual_rules(project.root, ["data/raw"])  # as the build after it does
+    hide(project.root, ["figures/private.pdf"], [])
+    undo(project)
+    assert data(project) == {}
+    assert (path.read_bytes().decode() if path.exists() else None) == ignored
+
+
 def test_an_update_by_the_first_release_can_be_undone(project):
     original, snapshot = data(project), "data/snapshots/count/2026-01-31/counts.csv"
     pins = f'[counts]\npath = "{snapshot}"\nsha256 = "{"0" * 64}"\nlicence = "MIT"\ncredit = "Us"\n'
@@ -164,14 +179,14 @@ def test_one_failing_collector_holds_back_the_others(project, counter):
 
 @pytest.mark.parametrize("step", ["counts.csv", "sources.toml"])
 def test_an_interruption_while_writing_leaves_nothing(project, monkeypatch, step):
-    before, write = data(project), snapshots.write_atomically
+    before, write = data(project), pinning.write_atomically
 
     def interrupted(path, content):
         if path.name == step:
             raise KeyboardInterrupt
         write(path, content)
 
-    monkeypatch.setattr(snapshots, "write_atomically", interrupted)
+    monkeypatch.setattr(pinning, "write_atomically", interrupted)
     with pytest.raises(KeyboardInterrupt):
         refresh(project, None)
     assert data(project) == before

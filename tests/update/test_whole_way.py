@@ -5,7 +5,7 @@ import re
 import pytest
 
 from factpress.base.settings import load_project
-from factpress.pipeline.update.undo import undo
+from factpress.pipeline.update.pinning import undo
 from loaders.iclr import FIRST_SCORE_COLUMNS
 from study_copy import copy_study, repin
 from update.conftest import skip_waits

@@ -1,10 +1,11 @@
 """Keep the project's .gitignore such that git takes the records, and nothing private."""
 
+import os
 import re
 from collections.abc import Collection
 from pathlib import Path
 
-from factpress.base.files import text_or_empty, write_atomically
+from factpress.base.files import decode_text, text_or_empty, write_atomically
 from factpress.base.git import Repository
 from factpress.base.line_ends import line_end_of
 
@@ -30,6 +31,16 @@ def add_usual_rules(root: Path, folders: Collection[str]) -> list[str]:
     if rules := [] if set(rules) <= {*text.splitlines()} else rules:
         _write(root, text + "".join(f"{rule}\n" for rule in rules))
     return rules
+
+
+def take_back_rule(root: Path, folder: str, before: bytes | None) -> None:
+    """Restore the file as it was `before`, if it has only gained a rule for an absent folder."""
+    if before is None or os.path.lexists(root / folder):
+        return
+    if _text(root).splitlines() == [*decode_text(before).splitlines(), f"/{folder}/"]:
+        write_atomically(root / IGNORE_FILE, before)
+        if not before:
+            (root / IGNORE_FILE).unlink()
 
 
 def hide(

@@ -19,10 +19,12 @@ def parse_sections(
 ) -> dict[str, TomlTable]:
     """The tables of a file, each with the `required` fields and no others than `fields`."""
     whole = TomlTable.parse(file, text)
-    names = [name for name, data in whole.data.items() if name != "format" or type(data) is dict]
-    if "format" not in names and whole.data.get("format", FORMAT) != FORMAT:
-        message = f"this factpress reads format {FORMAT} only"
-        raise whole.mistake("format", message, "upgrade factpress")
+    names = list(whole.data)
+    if not isinstance(version := whole.data.get("format", {}), dict):
+        if version != FORMAT:
+            message = f"this factpress reads format {FORMAT} only"
+            raise whole.mistake("format", message, "upgrade factpress")
+        names.remove("format")
     sections = {name: whole.table(name) for name in names}
     refuse(found for table in sections.values() for found in table.mistakes(fields, required))
     return sections

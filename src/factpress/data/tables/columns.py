@@ -111,7 +111,7 @@ class Converter:
             hint = f"fill it in, or declare the column as `{kind.__name__} | None`"
             column.refuse(column.distinct.keys() - values.keys(), "is a missing value", hint)
         cells = list(map(values.get, column.cells))
-        has_zones = kind is datetime and any(when.tzinfo for when in values.values())
+        has_zones = kind is datetime and any(getattr(when, "tzinfo", None) for when in cells)
         return pd.Series(cells, dtype=None if has_zones else _DTYPES[kind][blanks])
 
     def _inferred(self, column: Column) -> ColumnType:
@@ -221,7 +221,8 @@ def _readings(
     """The cells' values in each way that can read them all, and the cells on which those differ."""
     values = {way: {text: read(text, way) for text in column.filled} for way in ways}
     misfits = {way: [text for text, value in values[way].items() if not value] for way in ways}
-    column.refuse(min(misfits.values(), key=len), f"is not {noun} like the others", hint)
+    fewest = min(misfits.values(), key=len)
+    column.refuse(fewest, f"is not {noun} like the others", hint)
     readings = {way: values[way] for way in ways if not misfits[way]}
     first, *others = readings.values()
     return readings, [text for other in others for text in first if first[text] != other[text]]

@@ -15,6 +15,7 @@ _TOTAL = (
     "|итого|всего|合計|合计"
 )
 _MEAN = "mean|average|avg|mittelwert|durchschnitt|moyenne|m[eé]dia|promedio"
+# A short label, and no number. Its group is its kind, from the surest kind down.
 _LABEL = re.compile(
     r"(?![-\d.,]+$|.{40}|(?:\S+ ){4})(?:"
     r"(?P<certain>(?:grand |sub-?)totals?:?|zwischensumme|gesamtergebnis|total général)"
@@ -29,7 +30,7 @@ _ANY_WORD = re.compile(f"{_TOTAL}|{_MEAN}|sum|ergebnis|all|combined")
 def rows_of_totals(grid: Grid) -> list[int]:
     labelled = [_labelled_rows(column, column is grid.named[0]) for column in grid.named]
     table, found = _Table(grid), list[int]()
-    for kind in _LABEL.groupindex:  # from the surest kind down
+    for kind in _LABEL.groupindex:
         for rows in (by_kind[kind] for by_kind in labelled if kind in by_kind):
             if kind == "certain" or table.are_totals(rows, found, kind):
                 found += rows
@@ -65,21 +66,22 @@ class _Table:
         return columns
 
     def are_totals(self, rows: list[int], found: list[int], kind: str) -> bool:
-        """Whether they sum up all other rows, or most of them the run of rows next to them."""
+        """Whether they sum up all other rows, or else most of them their own run of rows."""
         stops = np.unique([-1, *rows, *found, self.last + 1])
         others = np.setdiff1d(np.arange(self.last + 1), stops)
         if not len(others):
             return False
-        if kind == "total" and rows in ([0], [self.last]) and not self._is_small(rows[0], others):
+        is_at_an_end = rows in ([0], [self.last])
+        if kind == "total" and is_at_an_end and not self._is_exceeded(rows[0], others):
             # It may hold weighted means, which no sum can confirm.
             return bool(re.search(r"\d", "".join(self.grid.sheet.rows[rows[0]])))
-        is_mean_within = kind in ("mean", "median") and rows not in ([0], [self.last])
-        if not is_mean_within and self._agree(rows, others, kind):
+        is_middle = kind in ("mean", "median")
+        if (is_at_an_end or not is_middle) and self._agree(rows, others, kind):
             return True
         agreeing = 0
         for row, at in zip(rows[:TOP], np.searchsorted(stops, rows), strict=False):
             above, below = np.arange(stops[at - 1] + 1, row), np.arange(row + 1, stops[at + 1])
-            runs = [above] if kind in ("mean", "median") else [above, below]
+            runs = [above] if is_middle else [above, below]
             agreeing += any(self._agree([row], run, kind) for run in runs)
         return agreeing * 2 > len(rows[:TOP])
 
@@ -100,8 +102,8 @@ class _Table:
         digits = "".join(re.sub(r"\D", "", cell).strip("0") for cell in cells if "%" not in cell)
         return len(digits) >= 3 and self._agree([row], others, "sum")
 
-    def _is_small(self, row: int, others: Any) -> bool:
-        """Whether a column of counts has a larger number elsewhere, as no total has."""
+    def _is_exceeded(self, row: int, others: Any) -> bool:
+        """Whether a column of counts has a larger number in another row, so this is no total."""
         return any(
             "%" not in cells[row]
             and (numbers % 1 == 0).all()
@@ -126,7 +128,7 @@ class _Table:
                 # Among a few small whole numbers, one is too easily the sum or mean of others.
                 is_telling = bool(is_last or decimals or len(given) > 2)
                 if kind in ("total", "sum", "all") or (kind == "blank" and is_telling):
-                    share = 0.04 if kind == "total" else 1e-12  # it may be out of date
+                    share = 0.04 if kind == "total" else 1e-12  # a total may be out of date
                     is_sum = np.isclose(given.sum(), own, share, slack * len(given) ** 0.5)
                     if is_sum and np.count_nonzero(given) > 1:
                         agreeing[place] = cell

@@ -116,8 +116,10 @@ class Scaffold:
 
 def document_setting(document: Document) -> str:
     """A document's line in the settings, with only what is not the default."""
-    plain = vars(Document(document.name, document.main, document.name))
-    given = {key.replace("_", "-"): its for key, its in vars(document).items() if its != plain[key]}
+    given = {}
+    for field in ("engine", "search", "shell_escape", "default"):
+        if (value := getattr(document, field)) != getattr(Document, field):
+            given[field.replace("_", "-")] = value
     table = _inline_table({"main": document.main, **given})
     return f"{document.name} = {table if given else _as_toml(document.main)}"
 

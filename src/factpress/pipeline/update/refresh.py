@@ -1,26 +1,20 @@
 """Collect, validate and repin: for all the collectors asked for, or for none."""
 
-from __future__ import annotations
-
-import datetime
 import shutil
 import sys
 import time
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from factpress.base.diagnostics import Diagnostic, Failure, did_you_mean, failure
+from factpress.base.diagnostics import Diagnostic, Failure, failure, hint_among
 from factpress.base.lock import build_lock
 from factpress.base.settings import Project
 from factpress.data import service
 from factpress.data.fetch import Fetcher, Unavailable
 from factpress.data.pins import load_pins
-from factpress.data.service import Collection
-from factpress.pipeline.update import snapshots, undo
+from factpress.pipeline.update.pinning import pin
 from factpress.pipeline.update.snapshots import Collected, doubts, serialise, source_name
 from factpress.results.discover import discover
 from factpress.results.producer import Job, Outcome
@@ -32,95 +26,6 @@ PAGE_LIFE = 7 * 24 * 60 * 60  # seconds; older answers would not be of the snaps
 UNCHANGED = "no data or pin was changed"
 
 Tell = Callable[[str], None]
-
-
-def refresh(
-    project: Project,
-    name: str | None,
-    *,
-    force: bool = False,
-    progress: Tell = lambda _: None,
-    notice: Tell = lambda _: None,
-) -> list[str]:
-    """The paths of the files newly pinned: none if the services gave what was pinned already."""
-    catalogue = discover(project)
-    collectors = _choose(project, catalogue.collectors, name)
-    load_pins(project.root)  # a mistake there should not wait for the end of a long collection
-    with _only_update(project):
-        collected: list[Collected] = []
-        for collector in collectors:
-            pages = Pages(project, collector)
-            pages.drop_stale(force=force)
-            kept = pages.count()
-            notice(f"Collecting {collector.name}" + (f" (answers kept: {kept:,})" if kept else ""))
-            try:
-                job, services = Job(project, collector), {"progress": progress, "say": notice}
-                batch = run_job(job, catalogue.libraries, services).values
-                _check_names(collector, batch, collected)
-            except Failure as error:
-                resume = "; the next update goes on from here" if pages.count() else ""
-                outcome = Diagnostic(None, None, UNCHANGED + resume)
-                raise Failure(*error.diagnostics, outcome) from None
-            if not force and (found := _doubts(project, batch, notice)):
-                pages.mark_refused()
-                hint = (
-                    f"{UNCHANGED}; to accept this, run: factpress update {collector.name} --force"
-                )
-                raise Failure(
-                    collector.mistake("\n".join(["the fresh data is suspect:", *found]), hint)
-                )
-            collected.append(batch)
-        with build_lock(project):
-            if planned := snapshots.plan(project.root, collected, datetime.date.today()):
-                undo.remember(project, planned)
-                snapshots.apply(project.root, planned)
-        for collector in collectors:
-            Pages(project, collector).drop()
-    return list(planned.files) if planned else []
-
-
-def _only_update(project: Project) -> AbstractContextManager[object]:
-    """Builds go on during a collection, which can take an hour. A second update does not."""
-    project.state.mkdir(parents=True, exist_ok=True)
-    try:
-        return FileLock(project.state / "update.lock").acquire(timeout=0)
-    except Timeout:
-        raise failure(None, None, "another update is running in this project") from None
-
-
-def _check_names(collector: PythonFunction, batch: Collected, earlier: list[Collected]) -> None:
-    names = [source_name(file) for other in (*earlier, batch) for file in other.files]
-    if twice := [name for name in names if names.count(name) > 1]:
-        raise Failure(collector.mistake(f"two collected files are both the source '{twice[0]}'"))
-
-
-def _doubts(project: Project, batch: Collected, notice: Tell) -> list[str]:
-    pins, fetcher = load_pins(project.root), Fetcher(project)
-
-    def previous(name: str) -> Path | None:
-        try:
-            return fetcher.fetch(pins[name]) if name in pins else None
-        except (Unavailable, Failure):
-            notice(f"The pinned {name} cannot be had, so the fresh one is not compared with it.")
-            return None
-
-    return [
-        doubt
-        for file, data in batch.files.items()
-        for doubt in doubts(file, data, previous(source_name(file)))
-    ]
-
-
-def _choose(
-    project: Project, known: Mapping[str, PythonFunction], name: str | None
-) -> list[Collector]:
-    if not known:
-        hint = "mark a function that returns a Snapshot with @collector"
-        raise failure(None, None, f"there is no collector under {project.analyses}/", hint)
-    if name is not None and name not in known:
-        hint = did_you_mean(name, known) or f"the collectors are {', '.join(known)}"
-        raise failure(None, None, f"there is no collector '{name}'", hint)
-    return [Collector(**vars(each)) for each in known.values() if name in (None, each.name)]
 
 
 class Pages:
@@ -153,7 +58,7 @@ class Collector(PythonFunction):
         if self.parameters:
             raise Failure(self.mistake(f"the collector '{self.name}' cannot take arguments"))
         project, pages = job.project, Pages(job.project, self)
-        service.current = Collection(pages.folder, partial(job.ask, "progress"), job.say)
+        service.current = service.Collection(pages.folder, partial(job.ask, "progress"), job.say)
         sys.dont_write_bytecode = True
         try:
             snapshot = load_function(project, self, self.module)()
@@ -167,3 +72,70 @@ class Collector(PythonFunction):
             modules = [str(path) for path in (project.root / project.analyses).rglob("*.py")]
             raise Failure(*explain(error, project, self, modules)) from None
         return Outcome({}, serialise(self, snapshot))
+
+
+def refresh(
+    project: Project,
+    name: str | None,
+    *,
+    force: bool = False,
+    progress: Tell = lambda _: None,
+    notice: Tell = lambda _: None,
+) -> list[str]:
+    """The paths of the files newly pinned: none if the services gave what was pinned already."""
+    catalogue = discover(project)
+    if not (known := catalogue.collectors):
+        hint = "mark a function that returns a Snapshot with @collector"
+        raise failure(None, None, f"there is no collector under {project.analyses}/", hint)
+    if name is not None and name not in known:
+        hint = hint_among(name, known, "collectors")
+        raise failure(None, None, f"there is no collector '{name}'", hint)
+    collectors = [Collector(**vars(one)) for one in known.values() if name in (None, one.name)]
+    load_pins(project.root)  # a mistake there should not wait for the end of a long collection
+    project.state.mkdir(parents=True, exist_ok=True)
+    try:  # builds go on during a collection, which can take an hour, but no second update does
+        only_update = FileLock(project.state / "update.lock").acquire(timeout=0)
+    except Timeout:
+        raise failure(None, None, "another update is running in this project") from None
+    with only_update:
+        collected: list[Collected] = []
+        for collector in collectors:
+            pages = Pages(project, collector)
+            pages.drop_stale(force=force)
+            kept = pages.count()
+            notice(f"Collecting {collector.name}" + (f" (answers kept: {kept:,})" if kept else ""))
+            try:
+                job, services = Job(project, collector), {"progress": progress, "say": notice}
+                collected.append(run_job(job, catalogue.libraries, services).values)
+                _check_names(collector, collected)
+            except Failure as error:
+                resume = "; the next update goes on from here" if pages.count() else ""
+                outcome = Diagnostic(None, None, UNCHANGED + resume)
+                raise Failure(*error.diagnostics, outcome) from None
+            if not force and (found := "\n".join(_doubts(project, collected[-1], notice))):
+                pages.mark_refused()
+                accept = f"to accept this, run: factpress update {collector.name} --force"
+                hint = f"{UNCHANGED}; {accept}"
+                raise Failure(collector.mistake(f"the fresh data is suspect:\n{found}", hint))
+        with build_lock(project):
+            pinned = pin(project, collected)
+        for collector in collectors:
+            Pages(project, collector).drop()
+    return pinned
+
+
+def _check_names(collector: Collector, collected: list[Collected]) -> None:
+    names = [source_name(file) for batch in collected for file in batch.files]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise Failure(collector.mistake(f"two collected files are both the source '{twice[0]}'"))
+
+
+def _doubts(project: Project, batch: Collected, notice: Tell) -> Iterator[str]:
+    pins, fetcher = load_pins(project.root), Fetcher(project)
+    for file, data in batch.files.items():
+        name, previous = source_name(file), None
+        try:
+            previous = fetcher.fetch(pins[name]) if name in pins else None
+        except (Unavailable, Failure):
+            notice(f"The pinned {name} cannot be had, so the fresh one is not compared with it.")
+        yield from doubts(file, data, previous)

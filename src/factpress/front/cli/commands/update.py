@@ -12,8 +12,8 @@ from factpress.base.settings import load_project
 from factpress.front.cli.differences import print_difference
 from factpress.front.cli.printing import Console, print_diagnostics
 from factpress.pipeline.runner import require_results, run_tasks
+from factpress.pipeline.update.pinning import undo
 from factpress.pipeline.update.refresh import refresh
-from factpress.pipeline.update.undo import undo
 from factpress.share.button.refresh import ButtonBuild
 from factpress.trace.diff import compare
 
@@ -43,14 +43,9 @@ def run(arguments: argparse.Namespace) -> int:
         undo(project)
         console.say("The pins, results and figures are as they were before the last update.")
         return 0 if run_tasks(ButtonBuild(project, console)) else 1
+    name, force = arguments.name, arguments.force
     try:
-        pinned = refresh(
-            project,
-            arguments.name,
-            force=arguments.force,
-            progress=console.progress,
-            notice=console.say,
-        )
+        pinned = refresh(project, name, force=force, progress=console.progress, notice=console.say)
     except KeyboardInterrupt:
         print("Stopped. The next update goes on from here.", file=sys.stderr)
         raise
@@ -67,7 +62,6 @@ def run(arguments: argparse.Namespace) -> int:
             print_diagnostics(replace(found, warning=True) for found in error.diagnostics)
     if pinned and not built:
         message = "The fresh data is pinned, but the build fails, so the last good PDFs stay."
-        raise failure(
-            None, None, message, "mend what is named above, or run: factpress update --undo"
-        )
+        hint = "mend what is named above, or run: factpress update --undo"
+        raise failure(None, None, message, hint)
     return 0 if built else 1
