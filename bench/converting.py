@@ -65,7 +65,7 @@ def _typed(use: Use) -> Iterator[Part]:
             text = _latex(write(cell.inline))
             yield " & " * bool(place), "", []
             kind = "table" if cell.key and not isinstance(cell.value, str) else ""
-            yield rf"\textbf{{{text}}}" if cell.is_best else text, kind, [cell.key]
+            yield rf"\textbf{{{text}}}" if cell.rank == "bold" else text, kind, [cell.key]
         yield " \\\\\n", "", []
     yield r"\end{tabular}", "", []
 

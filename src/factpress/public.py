@@ -13,9 +13,8 @@ from factpress.results.python.api import (
     sources,
 )
 from factpress.values.regression import regression_table
-from factpress.values.result_tables import Table
+from factpress.values.result_tables import Table, summary_table
 from factpress.values.statistics import Statistic
-from factpress.values.summary import summary_table
 from factpress.values.value import Estimate, PValue, TeX, Value
 
 __all__ = [

@@ -149,8 +149,8 @@ def test_a_ratio_gains_digits_rather_than_seem_to_reach_1():
 def test_the_runner_up_and_a_shaded_row():
     scores = pd.DataFrame({"Acc": [0.9, 0.8001, 0.8, 0.7]}, ["Ours", "a", "b", "c"])
     grid = format_table(stored(Table(scores, "digits(2)", best="max", second=True, highlight="Ours")), "t")  # fmt: skip
-    marks = [(cell.is_best, cell.is_second, cell.is_highlighted) for _, cell in grid.rows]
-    assert marks == [(True, False, True), *[(False, True, False)] * 2, (False, False, False)]
+    marks = [(cell.rank, cell.is_highlighted) for _, cell in grid.rows]
+    assert marks == [("bold", True), *[("underline", False)] * 2, ("", False)]
     assert latex.write(grid).count(r"\cellcolor") == 2
     assert "colortbl" in latex.preamble([grid], STYLES[None])
     with pytest.raises(Unstorable, match="no row 'ours'; did you mean 'Ours'"):

@@ -13,10 +13,11 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import fields, is_dataclass
 from decimal import Decimal
+from itertools import chain
 from typing import Any
 
 from factpress.values.dates import Date
-from factpress.values.result_tables import Table
+from factpress.values.result_tables import Table, levels_of
 from factpress.values.statistics import Statistic
 from factpress.values.tables import lacking
 from factpress.values.value import Estimate, PValue, StoredTable, TeX, Value, as_value, is_missing
@@ -25,6 +26,7 @@ from factpress.values.value import Estimate, PValue, StoredTable, TeX, Value, as
 ORIGIN = "factpress"
 POSITIONS = "factpress.positions"  # set there if the index numbers the rows, and is not printed
 _AS_TEXT = {"Interval", "Period"}
+_SINGLE = {"$value", "$table", "$float", "$date"}
 
 
 class Unstorable(ValueError):
@@ -97,7 +99,7 @@ def plain_scalar(node: Any, key: str) -> Any:
 
 def _encode_value(value: Value, key: str) -> Any:
     content = encode(_stored_table(value, key) if isinstance(value, Table) else value.value, key)
-    if isinstance(content, list) or _is_mapping(content):
+    if _is_several(content):
         raise Unstorable(
             f"{key} is a Value around a list, a dict or a Series; "
             "put one around each item, or around a DataFrame (Series.to_frame())"
@@ -108,8 +110,8 @@ def _encode_value(value: Value, key: str) -> Any:
     if isinstance(value.format, Mapping):
         encoded["format"] = {str(_label(name, key)): spec for name, spec in value.format.items()}
         columns = list(map(str, getattr(decode(encoded["$value"]), "columns", [])))
-        for name in (name for name in encoded["format"] if name not in columns):
-            raise Unstorable(f"{key} has a format for the column '{name}', but no such column")
+        if odd := [name for name in encoded["format"] if name not in columns]:
+            raise Unstorable(f"{key} has a format for the column '{odd[0]}', but no such column")
     family = getattr(value, "family", "") or key.partition(".")[0]
     match value:
         case Estimate(low=low, high=high):
@@ -158,50 +160,37 @@ def _encode_mapping(pairs: Iterable[tuple[Any, Any]], key: str) -> Any:
 
 
 def _stored_table(given: Table, key: str) -> StoredTable | Value:
-    frame = given.value
-    names, labels = list(frame.index.names), _index_labels(frame)
-    moved: list[int] = []
-    is_whole = set(frame.index) == set(range(len(frame))) or frame.attrs.get(POSITIONS)
-    if names == [None] and frame.index.dtype.kind in "iu" and frame.index.is_unique and is_whole:
-        moved = [] if list(frame.index) == list(range(len(frame))) else frame.index.tolist()
+    frame, layout = given.value, dict(given.layout)
+    index, labels, in_order = frame.index, _index_labels(frame), list(range(len(frame)))
+    names = list(index.names)
+    is_numbering = set(index) == set(in_order) or frame.attrs.get(POSITIONS)
+    if names == [None] and index.dtype.kind in "iu" and index.is_unique and is_numbering:
+        layout["positions"] = [] if list(index) == in_order else index.tolist()
         names, labels = [], [()] * len(frame)
-    # Column by column, since a row of mixed columns would turn its integers into floats.
-    columns = [list(frame.iloc[:, place].array) for place in range(frame.shape[1])]
     header = [_label(name, key) for name in [*names, *frame.columns]]
     _refuse_repeats(header[len(names) :], f"{key} has the column")
+    # Column by column, since a row of mixed columns would turn its integers into floats.
+    columns = [list(column.array) for _, column in frame.items()]
     rows = [
         [_label(part, key) for part in label] + [column[place] for column in columns]
         for place, label in enumerate(labels)
     ]
-    table = StoredTable(
-        header, rows, len(names), positions=moved, **_layout(frame, key, given.layout)
-    )
-    for name in table.highlight:
-        if not table.places("row", name):
-            raise Unstorable(
-                f"{key} has a wrong highlight: {lacking('row', name, table.row_names)}"
-            )
-    origin = getattr(frame, "attrs", {}).get(ORIGIN)
-    return _as_part_of(as_value(decode(json.loads(origin))), table, key) if origin else table
-
-
-def _layout(frame: Any, key: str, options: Mapping[str, Any]) -> dict[str, Any]:
-    notes = options["notes"]
-    labels = [*frame.index.names, *frame.index, *frame.columns, *notes]
-    flat = [part for label in labels for part in (label if isinstance(label, tuple) else [label])]
-    layout = {
-        **options,
-        "best": {str(_label(name, key)): rule for name, rule in options["best"].items()},
-        "highlight": [str(_label(name, key)) for name in options["highlight"]],
-        "grouped": frame.index.nlevels > 1,
-        "notes": list(map(str, notes)),
-        "tex": sorted({str(label) for label in flat if isinstance(label, TeX)}),
+    texts = chain(names, layout["notes"], *map(levels_of, [*index, *frame.columns]))
+    layout |= {
+        "tex": sorted({str(text) for text in texts if isinstance(text, TeX)}),
+        "best": {str(_label(name, key)): rule for name, rule in layout["best"].items()},
+        "highlight": [str(_label(name, key)) for name in layout["highlight"]],
+        "grouped": index.nlevels > 1,
+        "notes": list(map(str, layout["notes"])),
     }
     if frame.columns.nlevels > 1:
-        layout["heads"] = [
-            [_label(part, key) for part in column if part != ""] or [""] for column in frame.columns
-        ]
-    return layout
+        heads = ([_label(part, key) for part in column if part != ""] for column in frame.columns)
+        layout["heads"] = [head or [""] for head in heads]
+    table = StoredTable(header, rows, len(names), **layout)
+    if odd := [name for name in table.highlight if not table.places("row", name)]:
+        raise Unstorable(f"{key} has a wrong highlight: {lacking('row', odd[0], table.row_names)}")
+    origin = frame.attrs.get(ORIGIN)
+    return _as_part_of(as_value(decode(json.loads(origin))), table, key) if origin else table
 
 
 def _as_part_of(origin: Value, part: StoredTable, key: str) -> StoredTable | Value:
@@ -211,9 +200,8 @@ def _as_part_of(origin: Value, part: StoredTable, key: str) -> StoredTable | Val
     """
     whole: StoredTable = origin.value
     row_places = {name: place for place, name in enumerate(whole.row_names)}
-    if part.levels != whole.levels or not (
-        set(part.row_names) <= row_places.keys() and set(part.columns) <= set(whole.columns)
-    ):
+    is_inside = set(part.row_names) <= set(row_places) and set(part.columns) <= set(whole.columns)
+    if part.levels != whole.levels or not is_inside:
         return part
     columns = [whole.columns.index(name) for name in part.columns]
     cut = whole.part([row_places[name] for name in part.row_names], columns)
@@ -240,13 +228,14 @@ def _as_part_of(origin: Value, part: StoredTable, key: str) -> StoredTable | Val
 
 def _encode_row(row: list[Any], key: str) -> list[Any]:
     cells = [encode(cell, key) for cell in row]
-    if any(isinstance(cell, list) or _is_mapping(cell) for cell in cells):
+    if any(map(_is_several, cells)):
         raise Unstorable(f"{key} is a table row with a list or a dict in a cell")
     return cells
 
 
-def _is_mapping(data: Any) -> bool:
-    return isinstance(data, dict) and not data.keys() & {"$value", "$table", "$float", "$date"}
+def _is_several(data: Any) -> bool:
+    """Whether JSON data stands for a list or a mapping."""
+    return isinstance(data, list) or (isinstance(data, dict) and not data.keys() & _SINGLE)
 
 
 def decode(data: Any) -> Any:

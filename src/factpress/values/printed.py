@@ -55,8 +55,7 @@ class Group:
 class Cell:
     content: Printed
     is_aligned: bool = False  # on the decimal mark
-    is_best: bool = False
-    is_second: bool = False  # the runner-up
+    rank: Look = ""  # "bold" for the best, and "underline" for the runner-up
     is_highlighted: bool = False  # its whole row is shaded
     behind: tuple[Printed, ...] = ()  # stars, a spread, a share or quartiles
     below: Printed | None = None  # a standard error or an interval
@@ -65,9 +64,8 @@ class Cell:
     value: Any = None  # before rounding
 
     def ranked(self, node: Printed) -> Printed:
-        """Its number or a part of that, bold if it is the best, and underlined if it is next."""
-        look: Look = "bold" if self.is_best else "underline" if self.is_second else ""
-        return Group((node,), look) if look else node
+        """Its number or a part of that, in the look of its rank."""
+        return Group((node,), self.rank) if self.rank else node
 
     @property
     def inline(self) -> Group:

@@ -28,8 +28,8 @@ def as_decimal(content: Any) -> Decimal:
     return Decimal(repr(float(content)))
 
 
-def rounded(number: Decimal, places: int) -> Decimal:
-    return number.quantize(Decimal(1).scaleb(-places), context=WIDE)
+def rounded(number: Decimal, places: int, rounding: str = ROUND_HALF_UP) -> Decimal:
+    return number.quantize(Decimal(1).scaleb(-places), rounding, WIDE)
 
 
 def significant(number: Decimal, digits: int) -> Decimal:

@@ -1,14 +1,13 @@
-"""The outcome of a statistical test, and how to read one from a library's result."""
-
-from __future__ import annotations
+"""The outcome of a statistical test: reading one from a library's result, and checking its p."""
 
 import math
 import re
 from dataclasses import dataclass
-from typing import Any
+from decimal import Decimal
+from itertools import product
+from typing import Any, Self
 
 from factpress.values.rounding import places_apart
-from factpress.values.statistics_check import contradicting_p
 from factpress.values.value import PValue, Value
 
 # Other spellings of the names that print as symbols.
@@ -37,10 +36,14 @@ _RESULTS = {
 }
 # By the `distribution` that a result of statsmodels names.
 _CONTRASTS = {"t": "t", "F": "F", "chi2": "χ² chi X² W Wald", "norm": "z", "normal": "z"}
-_NOT_FROM_DF = re.compile(
-    "Barnard|Permutation|MonteCarlo|Dunnett"
-)  # in the name of a result's class
+_RESAMPLED = re.compile("Barnard|Permutation|MonteCarlo|Dunnett")  # in the name of such a class
 _DF_COUNTS = {"t": 1, "χ²": 1, "H": 1, "r": 1, "F": 2}
+# The distribution that gives each statistic its p-value.
+_DISTRIBUTIONS = {"t": "t", "z": "z", "Z": "z", "r": "r", "ρ": "r", "F": "F", "χ²": "χ²", "H": "χ²"}
+_BY_HAND = "write Statistic(name, value, df, p)"
+_ANY_DF = (1, 1e9)
+_NOISE = 1e-5  # the share by which two libraries' p-values may differ
+_MOST_TESTS = 1000  # that a correction may multiply a p-value by
 
 
 @dataclass(frozen=True, init=False)
@@ -101,18 +104,8 @@ class Statistic(Value):
         vars(self).update(name=name, df=degrees, p=p, n=n, family=family)
         self.parts()  # checks the p-value
         if p is not None and not p_from:
-            self._require_agreement()
-
-    def _require_agreement(self) -> None:
-        df = self.df or ((self.n - 2,) if self.n and self.name in CORRELATIONS else ())
-        if (p := contradicting_p(self.name, self.value, df, self.p)) is None:
-            return
-        sizes = f"({', '.join(f'{float(x):g}' for x in df)})" if df else ""
-        mend = "check which statistic this is" + (", and compute df from the data" if df else "")
-        raise ValueError(
-            f"{self.name}{sizes} = {self.value:.4g} gives p = {p:.5g}, not {self.p:.5g}; {mend}. "
-            'If p is exact, resampled or corrected, say how, as in p_from="permutation"'
-        )
+            from_n = (n - 2,) if n and name in CORRELATIONS else ()
+            _require_agreement(name, value, degrees or from_n, p)
 
     @classmethod
     def of(
@@ -126,7 +119,7 @@ class Statistic(Value):
         about: str = "",
         family: str = "",
         p_from: str = "",
-    ) -> Statistic:
+    ) -> Self:
         """The `Statistic` of a test from `scipy.stats` or statsmodels, or of an ANOVA table's row.
 
         Args:
@@ -144,9 +137,7 @@ class Statistic(Value):
         value = _first(result, "statistic", "rvalue", "F", "F Value")
         p = _first(result, "pvalue", "p.value", "PR(>F)", "Pr(>F)", "Pr > F")
         if value is None or p is None:
-            raise TypeError(
-                f"this {kind} has no statistic and pvalue; write Statistic(name, value, df, p)"
-            )
+            raise TypeError(f"this {kind} has no statistic and pvalue; {_BY_HAND}")
         if getattr(p, "ndim", 0):
             raise ValueError(f"this {kind} holds several tests; make a Statistic of each")
         if kind.startswith("Anderson") and p in (0.001, 0.01, 0.15, 0.25) and not p_from:
@@ -158,7 +149,7 @@ class Statistic(Value):
                 'Statistic.of(result, "rho") for spearmanr, or "tau" for kendalltau'
             )
         own_df, own_n = _degrees(result), _first(result, "_n")  # pearsonr has no public n
-        is_resampled = bool(_NOT_FROM_DF.search(kind))
+        is_resampled = bool(_RESAMPLED.search(kind))
         if isinstance(own_df, float) and math.isnan(own_df) and p == p:  # as in a resampled χ²
             own_df, is_resampled = None, True
         df = own_df if df is None else df
@@ -180,7 +171,6 @@ class Statistic(Value):
         return test.changed(p=PValue(p).value)
 
     def parts(self) -> dict[str, Value]:
-        """A whole df is raw, since F(1, 1,027) would read as three numbers."""
         is_whole = self.name in ("U", "W") and float(self.value).is_integer()
         places = 0 if is_whole else 2
         if 0 < abs(self.value) < 0.005:
@@ -190,6 +180,7 @@ class Statistic(Value):
             format = format.replace("digits", "correlation")
         parts = {"value": Value(self.value, format, self.about)}
         for name, df in zip(["df1", "df2"] if len(self.df) == 2 else ["df"], self.df, strict=False):
+            # Raw, since F(1, 1,027) would read as three numbers.
             format = "raw" if float(df).is_integer() else "digits(2)"
             parts[name] = Value(float(df), format, "Degrees of freedom")
         if self.n is not None:
@@ -229,10 +220,8 @@ def _quantity(result: Any, value: Any, name: str, names: list[str], df: Any) -> 
         return value * (df / (1 - value**2)) ** 0.5
     if names and not words & {known.lower() for known in names}:
         mend = 'give wilcoxon method="approx"' if "z" in words and names == ["W", "T"] else ""
-        raise ValueError(
-            f"this {type(result).__name__} holds {names[0]}, not {name}; "
-            f"leave the name out, or {mend or 'write Statistic(name, value, df, p)'}"
-        )
+        mistake = f"this {type(result).__name__} holds {names[0]}, not {name}"
+        raise ValueError(f"{mistake}; leave the name out, or {mend or _BY_HAND}")
     return value
 
 
@@ -240,3 +229,60 @@ def _first(result: Any, *attributes: str) -> Any:
     """The first of these that the result has. An array of one number gives that number."""
     found: Any = next((getattr(result, x) for x in attributes if hasattr(result, x)), None)
     return found.flat[0] if hasattr(found, "flat") and found.size == 1 else found
+
+
+def _require_agreement(name: str, value: Any, df: tuple[Any, ...], p: Any) -> None:
+    """Raise if the statistic cannot give `p`.
+
+    `p` may be one-sided or multiplied by a number of tests, and any of the numbers may be rounded.
+    """
+    from scipy import special
+
+    if not (kind := _DISTRIBUTIONS.get(name)) or not all(map(math.isfinite, (value, *df))):
+        return
+    stated = f"{name}({', '.join(f'{float(x):g}' for x in df)})" if df else name
+    mend = "check which statistic this is" + (", and compute df from the data" if df else "")
+
+    def tail(x: float, *df: float) -> float:
+        if kind == "r":
+            return float(special.betainc(df[0] / 2, 0.5, max(1 - x * x, 0)))
+        if kind in ("t", "z"):
+            return 2 * float(special.stdtr(df[0], -x) if kind == "t" else special.ndtr(-x))
+        return float(special.fdtrc(*df, x) if kind == "F" else special.chdtrc(df[0], x))
+
+    if kind == "χ²" and not df and value > 0 and 1e-9 < p < 0.99:  # some whole df must fit
+        df = (max(1, round(special.chdtriv(1 - float(p), float(value)))),)
+    # Groups are counted, but a whole df that comes from the sample may be Welch's, rounded.
+    df_ranges = [_before_rounding(x, 0.5 if x % 1 else 0) for x in df]
+    if df and kind in ("t", "F") and not df[-1] % 1:
+        df_ranges[-1] = (df[-1] - 0.5, df[-1] + 0.5)
+    df_ranges = df_ranges or [_ANY_DF] * (2 if kind == "F" else 1)
+    tails = [tail(*corner) for corner in product(_before_rounding(abs(value), 0.05), *df_ranges)]
+    low, high = min(tails), max(tails)
+    ranges = [(low, high)]
+    if kind in ("t", "z", "r") or df[:1] == (1,):  # one-sided, in either direction
+        ranges += [(low / 2, high / 2), (1 - high / 2, 1 - low / 2)]
+    if kind == "F" and df:  # two variances compared, on both sides
+        ranges += [(2 * low, 2 * high), (2 - 2 * high, 2 - 2 * low)]
+    least, most = _before_rounding(p, 0.005)
+    most += most - float(p)  # it may be cut off, as in 0.049 for 0.04999
+    if p < 0.001 and len(Decimal(str(p)).normalize().as_tuple().digits) <= 3:
+        least, most = 0, 0.001  # a bound, which prints as p < 0.001
+    least, most = least * (1 - _NOISE) - 1e-15, most * (1 + _NOISE) + 1e-15
+    if any(least <= top and bottom <= most for bottom, top in ranges):
+        return
+    usual = tail(abs(float(value)), *map(float, df)) if df or kind == "z" else low
+    # Bonferroni's and Holm's corrections multiply by a whole number, and stop at 1.
+    times = float(p) / usual if usual else math.inf
+    is_multiple = 1.5 < times < _MOST_TESTS and math.isclose(times, round(times), rel_tol=1e-9)
+    if not (is_multiple or (p == 1 and usual > 0.05)):
+        raise ValueError(
+            f"{stated} = {value:.4g} gives p = {usual:.5g}, not {p:.5g}; {mend}. "
+            'If p is exact, resampled or corrected, say how, as in p_from="permutation"'
+        )
+
+
+def _before_rounding(number: Any, most: float) -> tuple[float, float]:
+    """The range of what rounds to `number`, which reaches no farther than `most` either way."""
+    half = min(10.0 ** int(Decimal(str(number)).as_tuple().exponent) / 2, most)
+    return max(float(number) - half, 0), float(number) + half

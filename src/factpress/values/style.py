@@ -12,49 +12,27 @@ THIN_SPACE = "\N{NARROW NO-BREAK SPACE}"
 
 @dataclass(frozen=True)
 class Style:
-    """How numbers are printed, and how typed ones are read. In a form, ~ is a no-break space.
-
-    Args:
-        decimal: The mark before the decimals.
-        thousands: The mark between groups of three digits.
-        minus: The sign of a negative number.
-        grouped_from: The least number that has marks between its thousands.
-        without_zero: The formats, of numbers that cannot exceed 1, that have no 0 before the mark.
-        interval: The form of an interval.
-        signed_interval: Its form with a negative end or a bound, if a dash would then mislead.
-        enclosed: The form of an interval that stands behind or under its estimate.
-        levelled: The form of an estimate in a sentence, if that gives its level, as in "95% CI".
-        p_symbol: The letter for a p-value.
-        p_look: Whether that is "italic" or "upright".
-        pvalue: The form of a p-value in a sentence.
-        p_places: The decimals of a p-value from 0.1 up, from 0.01 up, and below that.
-        p_reaches_one: Whether a p-value of 1 prints as such, and not as > 0.99.
-        separator: What stands between two numbers, such as degrees of freedom.
-        percent: What follows a percentage.
-        multiples: What follows thousands, millions, billions and trillions in `compact`.
-        months: Their names in a date, in a language other than English.
-        locale: The Babel library's name for the language, which dates are written in.
-    """
+    """How numbers are printed, and how typed ones are read. In a form, ~ is a no-break space."""
 
     decimal: str = "."
     thousands: str = ","
     minus: str = "−"
-    grouped_from: int = 1000
-    without_zero: tuple[str, ...] = ()
+    grouped_from: int = 1000  # the least number that has marks between its thousands
+    without_zero: tuple[str, ...] = ()  # the formats that print .05 for 0.05
     interval: str = "[{low}, {high}]"
-    signed_interval: str = ""
-    enclosed: str = "{interval}"
-    levelled: str = ""
+    signed_interval: str = ""  # with a negative end or a bound, if a dash would then mislead
+    enclosed: str = "{interval}"  # an interval that stands behind or under its estimate
+    levelled: str = ""  # an estimate in a sentence, if that gives its level, as in "95% CI"
     p_symbol: str = "p"
     p_look: Look = "italic"
-    pvalue: str = "{p} {relation} {number}"
-    p_places: tuple[int, int, int] = (3, 3, 3)
-    p_reaches_one: bool = True
-    separator: str = ", "
+    pvalue: str = "{p} {relation} {number}"  # a p-value in a sentence
+    p_places: tuple[int, int, int] = (3, 3, 3)  # its decimals from 0.1 up, from 0.01 up, and below
+    p_reaches_one: bool = True  # or else 1 prints as > 0.99
+    separator: str = ", "  # between two numbers, such as degrees of freedom
     percent: str = "%"
-    multiples: tuple[str, ...] = ("K", "M", "B", "T")
-    months: tuple[str, ...] = ()
-    locale: str = "en"
+    multiples: tuple[str, ...] = ("K", "M", "B", "T")  # for the format `compact`
+    months: tuple[str, ...] = ()  # their names in a date, in a language other than English
+    locale: str = "en"  # the Babel library's name for the language
 
     @property
     def is_english(self) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import takewhile
 from typing import Any
 
-from factpress.base.diagnostics import did_you_mean
+from factpress.base.diagnostics import did_you_mean, first_few
 from factpress.values import formats
 from factpress.values.dates import Date
 from factpress.values.formats import fill, format_value
@@ -70,7 +70,7 @@ def picked(table: Value, rows: Sequence[Any] | None, columns: Sequence[Any] | No
 def lacking(kind: str, name: Any, names: Iterable[Any]) -> str:
     """The message for a row or a column that is not among `names`."""
     known = list(dict.fromkeys(map(str, names)))
-    hint = did_you_mean(str(name), known) or f"it has {', '.join(known[:12])}"
+    hint = did_you_mean(str(name), known) or f"it has {first_few(known, 12)}"
     return f"the table has no {kind} '{name}'; {hint}"
 
 
@@ -124,16 +124,12 @@ def _sections(
             if place < table.levels:
                 label = _DASH if stored[place] is None else _label(stored[place], table, style)
                 cell = Cell(label, is_repeat=place < repeats)
-            else:
-                cell = _result(column[row], table, style)
-            # The foot mixes counts, shares and words, which are centred instead of aligned.
-            is_aligned, rank = cell.is_aligned and row < footer, ranks.get((row, place))
-            cell = replace(cell, is_aligned=is_aligned, is_highlighted=row in shaded)
-            cell = replace(cell, is_best=rank == 1, is_second=rank == 2)
+            else:  # the foot mixes counts, shares and words, which are centred instead of aligned
+                cell = _result(column[row], table, style, may_align=row < footer)
             if place >= min(labels, len(columns) - 1):
                 cell_key = child_key(child_key(key, names[place]), name)
                 cell = replace(cell, key=cell_key, value=unrounded(stored[place]))
-            cells.append(cell)
+            cells.append(replace(cell, rank=ranks[row, place], is_highlighted=row in shaded))
         sections[-1].append(cells)
     return sections
 
@@ -150,7 +146,7 @@ def _label(name: Any, table: StoredTable, style: Style) -> Printed:
     return format_value(Value(name), style)
 
 
-def _result(cell: Value, table: StoredTable, style: Style) -> Cell:
+def _result(cell: Value, table: StoredTable, style: Style, may_align: bool) -> Cell:
     if is_missing(cell.value):  # in a regression, None is a term that this model lacks
         return Cell(NOTHING if table.stacked and cell.value is None else _DASH)
     content, hidden = format_value(cell, style, in_table=True), _hidden(cell)
@@ -173,9 +169,8 @@ def _result(cell: Value, table: StoredTable, style: Style) -> Cell:
         aside = fill("({other})", other=format_value(other, style))
     if aside and not table.stacked:
         behind, aside = (*behind, Symbol("~"), aside), None
-    return Cell(
-        content, is_number(cell.value) and "value" in cell.shown, behind=behind, below=aside
-    )
+    is_aligned = may_align and is_number(cell.value) and "value" in cell.shown
+    return Cell(content, is_aligned, behind=behind, below=aside)
 
 
 def _hidden(cell: Value) -> dict[str, Value]:
@@ -186,11 +181,8 @@ def _hidden(cell: Value) -> dict[str, Value]:
 
 def _with_shared_format(cells: list[Value], name: Any) -> list[Value]:
     """Numbers with no format share their decimals. One far smaller than the rest has its own."""
-    bare = {
-        row: cell
-        for row, cell in enumerate(cells)
-        if is_number(cell.value) and not cell.format and math.isfinite(cell.value)
-    }
+    unformatted = {row: x for row, x in enumerate(cells) if is_number(x.value) and not x.format}
+    bare = {row: cell for row, cell in unformatted.items() if math.isfinite(cell.value)}
     numbers = [cell.value for cell in bare.values()]
     tiny = min(max(map(abs, numbers), default=0), 1) * 1e-4
     usual = {row: cell for row, cell in bare.items() if not 0 < abs(cell.value) < tiny}
@@ -203,8 +195,8 @@ def _with_shared_format(cells: list[Value], name: Any) -> list[Value]:
     return [own.get(row, cell) for row, cell in enumerate(cells)]
 
 
-def _ranks(table: StoredTable, columns: list[list[Value]], style: Style) -> dict[Any, int]:
-    """By row and column, 1 for the best cell and 2 for the runner-up. Equal prints tie."""
+def _ranks(table: StoredTable, columns: list[list[Value]], style: Style) -> dict[Any, Any]:
+    """Each cell's rank, by its row and column. Equal prints tie."""
     contests: dict[Any, dict[tuple[int, int], Value]] = defaultdict(dict)
     for place, name in enumerate(table.columns, table.levels):
         rule = table.best.get(str(name))
@@ -214,9 +206,9 @@ def _ranks(table: StoredTable, columns: list[list[Value]], style: Style) -> dict
                 # An estimate's interval takes no part in a tie.
                 point = cell.parts().get("value", cell)
                 contests[rule, among.get(table.best_per, place)][row, place] = point
-    ranks = {}
+    ranks = defaultdict(str)
     for (rule, _), cells in contests.items():
-        for rank in (1, 2) if table.second else (1,):
+        for rank in ("bold", "underline") if table.second else ("bold",):
             if rivals := {spot: cell for spot, cell in cells.items() if spot not in ranks}:
                 best = (max if rule == "max" else min)(rivals.values(), key=lambda x: x.value)
                 printed = format_value(best, style)

@@ -13,7 +13,6 @@ from functools import cached_property
 from itertools import accumulate, combinations
 from typing import Any, Self
 
-from factpress.values.options import FORMATS as FORMATS
 from factpress.values.options import MOST_PLACES, Format, parse_format
 from factpress.values.rounding import Unprintable as Unprintable
 from factpress.values.rounding import as_decimal, default_places, places_apart
@@ -197,49 +196,30 @@ class PValue(Value):
 
 @dataclass(frozen=True)
 class StoredTable:
-    """A DataFrame as a record holds it, with its layout.
+    """A DataFrame as a record holds it. The fields after `levels` are its layout."""
 
-    Args:
-        header: The name of each level of the row labels, and then of each column.
-        rows: Each row's labels, and then its cells. A cell is a `Value` or a bare number or text.
-        levels: How many labels a row starts with. With several, the outer ones group the rows.
-        heads: For each column, its label at every level. Empty if there is one level.
-        grouped: An outer row label is printed only where it changes.
-        tex: The labels and notes that are LaTeX, not text.
-        best: "max" or "min", by column name. The best cell of such a column is bold.
-        best_per: "row" or "group", if cells do not compete with their whole column.
-        second: The runner-up is underlined.
-        highlight: The names of the rows that are shaded.
-        star_levels: The p-values that earn each further star, if they are not the usual ones.
-        notes: The lines under the table.
-        stacked: A spread or an interval stands under its number, not beside it.
-        footer: How many of the last rows stand below a rule of their own.
-        positions: Each row's unprinted integer label, if sorting has moved the rows.
-        form: The filter "long" or "rows", if a document has applied one. It is never stored.
-        picked: The names that its rows have in the table that it was cut from. Never stored.
-    """
-
-    header: list[Any]
-    rows: list[list[Any]]
-    levels: int
-    heads: list[list[Any]] = field(default_factory=list)
-    grouped: bool = False
-    tex: list[str] = field(default_factory=list)
-    best: dict[str, str] = field(default_factory=dict)
-    best_per: str = ""
-    second: bool = False
-    highlight: list[str] = field(default_factory=list)
-    star_levels: list[float] | None = None
+    header: list[Any]  # the name of each level of the row labels, and then of each column
+    rows: list[list[Any]]  # the labels, and then the cells: `Value`s, bare numbers or text
+    levels: int  # how many labels a row starts with
+    heads: list[list[Any]] = field(default_factory=list)  # each column's labels, if it has several
+    grouped: bool = False  # an outer row label is printed only where it changes
+    tex: list[str] = field(default_factory=list)  # the labels and notes that are LaTeX
+    best: dict[str, str] = field(default_factory=dict)  # "max" or "min", by column name
+    best_per: str = ""  # "row" or "group", if cells do not compete with their whole column
+    second: bool = False  # the runner-up is underlined
+    highlight: list[str] = field(default_factory=list)  # the names of the rows that are shaded
+    star_levels: list[float] | None = None  # None for the usual ones
     notes: list[str] = field(default_factory=list)
-    stacked: bool = False
-    footer: int = 0
-    positions: list[int] = field(default_factory=list)
-    form: str = ""
-    picked: list[Any] = field(default_factory=list)
+    stacked: bool = False  # a spread or an interval stands under its number, not beside it
+    footer: int = 0  # how many of the last rows stand below a rule of their own
+    positions: list[int] = field(default_factory=list)  # unprinted row numbers, if out of order
+    # Only a document's filters set these two, so they are never stored.
+    form: str = ""  # "long" or "rows"
+    picked: list[Any] = field(default_factory=list)  # its rows' names in the whole table
 
     @property
     def layout(self) -> dict[str, Any]:
-        """The fields after `levels` that are set."""
+        """The fields of the layout that are set."""
         defaults = list(vars(StoredTable([], [], 0)).items())[3:]
         return {name: vars(self)[name] for name, usual in defaults if vars(self)[name] != usual}
 
@@ -277,14 +257,13 @@ class StoredTable:
         """Where the "row" or "column" of this name is, or else all that have it at some level."""
         if kind == "row":  # with no index, a first column of text labels the rows
             names = self.row_names
-            levels = [row[: self.levels or isinstance(row[0], str)] for row in self.rows]
+            levels = [row[: self.levels or int(isinstance(row[0], str))] for row in self.rows]
         else:
             names, levels = self.named(self.columns), self.heads or [[x] for x in self.columns]
-        return [place for place, own in enumerate(names) if str(own) == str(name)] or [
-            place
-            for place, labels in enumerate(levels)
-            if str(name) in map(str, labels + self.named(labels))
-        ]
+        if exact := [place for place, own in enumerate(names) if str(own) == str(name)]:
+            return exact
+        spellings = (map(str, labels + self.named(labels)) for labels in levels)
+        return [place for place, own in enumerate(spellings) if str(name) in own]
 
     def part(self, rows: Sequence[int], columns: Sequence[int]) -> StoredTable:
         """The rows and columns at these places, with the layout that applies to them."""
@@ -335,9 +314,8 @@ def as_value(node: Any) -> Value:
 
 def is_single(node: Any) -> bool:
     """Whether a result is one value or estimate, and not a mapping, list or table."""
-    return not isinstance(
-        node.value if isinstance(node, Value) else node, dict | list | StoredTable
-    )
+    content = node.value if isinstance(node, Value) else node
+    return not isinstance(content, dict | list | StoredTable)
 
 
 def is_missing(content: Any) -> bool:

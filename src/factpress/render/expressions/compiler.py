@@ -11,10 +11,10 @@ from jinja2.parser import Parser
 from jinja2.visitor import NodeTransformer
 
 from factpress.base.cache import Memo
-from factpress.base.diagnostics import did_you_mean
+from factpress.base.diagnostics import hint_among
 from factpress.render.expressions.filters import FORMATTING
 from factpress.render.expressions.sandbox import Sandbox
-from factpress.values.value import FORMATS
+from factpress.values.options import FORMATS
 
 _NUMERIC = ("round", "int", "float", "sum")  # each gives a number with no format
 _TEXT = ("join", "replace", "lower", "upper", "capitalize", "title", "trim", "string")
@@ -92,7 +92,7 @@ class Compiler:
         for node in tree.find_all(nodes.Filter):
             if node.name not in self.sandbox.filters:
                 public = [name for name in self.sandbox.filters if name[0] != "_"]
-                hint = did_you_mean(node.name, public) or f"there are: {', '.join(public)}"
+                hint = hint_among(node.name, public, "filters")
                 raise TemplateSyntaxError(f"unknown filter '{node.name}'; {hint}", node.lineno)
         traced = _KeepTraces(source).visit(tree).set_environment(self.sandbox)
         return self.sandbox.compile(traced, filename=file or None)

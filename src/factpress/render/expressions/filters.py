@@ -6,8 +6,7 @@ import operator
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from decimal import ROUND_HALF_UP, Decimal
-from functools import partial, wraps
+from functools import cache, partial, wraps
 from itertools import pairwise
 from typing import Any
 
@@ -26,7 +25,6 @@ from factpress.render.expressions.traced import (
     compare,
     current,
     defined,
-    ordered,
     origins_of,
     plain,
     refuse_mapping,
@@ -37,35 +35,26 @@ from factpress.render.expressions.traced import (
 from factpress.values.formats import format_value
 from factpress.values.keys import Column
 from factpress.values.options import FORMATS, make_format
+from factpress.values.rounding import as_decimal, rounded
 from factpress.values.statistics import Statistic
 from factpress.values.tables import in_form, picked, reformatted
-from factpress.values.value import (
-    StoredTable,
-    TeX,
-    Value,
-    as_value,
-    is_missing,
-    is_number,
-    is_pvalue,
-)
+from factpress.values.value import StoredTable, TeX, Value, is_missing, is_number, is_pvalue
 from factpress.values.words import spells_a_quantity
 from factpress.writers import latex
 
 Function = Callable[..., Any]
 
 _REARRANGING = "first last list reverse sort unique map select reject selectattr rejectattr min max"
+_FOR_TEXT = "lower upper capitalize title trim string"
+_JINJAS_TESTS = """== != < <= > >= eq ne lt le gt ge equalto lessthan greaterthan odd even
+    divisibleby true false boolean integer float number string mapping"""
 _RELATIONS = (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge)
 _PASSED_BY_JINJA = ("environment", "context", "eval_ctx")
+_ROUNDINGS = {"common": "ROUND_HALF_UP", "ceil": "ROUND_CEILING", "floor": "ROUND_FLOOR"}
 
 
-def _format_filter(name: str) -> Function:
-    def apply(value: Any, *arguments: Any, **options: Any) -> Any:
-        for option in (*arguments, *options.values()):
-            defined(option)
-        format = make_format(name, *plain(arguments), **plain(options))
-        return _formatted(defined(value), str(format))
-
-    return apply
+def _format(name: str, value: Any, /, *arguments: Any, **options: Any) -> Any:
+    return _formatted(value, str(make_format(name, *plain(arguments), **plain(options))))
 
 
 def _formatted(value: Any, spec: str) -> Any:
@@ -96,30 +85,30 @@ def _point(value: Traced) -> Traced:
 
 
 def _interval(value: Any) -> Traced:
-    if not (isinstance(defined(value), Traced) and "low" in value.value.details):
+    if not (isinstance(value, Traced) and "low" in value.value.details):
         raise TypeError("interval needs an Estimate")
-    return Traced.printed_as(value, value.node.changed(shown=("low", "high")))
+    return value.printed_as(value.node.changed(shown=("low", "high")))
 
 
-def _table(value: Any, filter: str) -> Value:
-    if not (isinstance(defined(value), Traced) and isinstance(value.content, StoredTable)):
+def _table(value: Any, filter: str) -> Traced:
+    if not (isinstance(value, Traced) and isinstance(value.content, StoredTable)):
         raise TypeError(f"{filter} needs a table")
-    return as_value(value.node)
+    return value
 
 
 def _pick(value: Any, rows: Any = None, columns: Any = None) -> Traced:
-    names = [plain(defined(given)) for given in (rows, columns)]
-    lists = (x if x is None or isinstance(x, list) else [x] for x in names)
-    return Traced.printed_as(value, picked(_table(value, "pick"), *lists))
+    lists = (x if x is None or isinstance(x, list) else [x] for x in plain([rows, columns]))
+    return _table(value, "pick").printed_as(picked(value.value, *lists))
 
 
 def _number(value: Any, filter: str) -> Traced:
-    if not isinstance(defined(value), Traced):
+    value = defined(value)
+    if not isinstance(value, Traced):
         message = f"{filter} is given a typed value: it does not come from a result or a constant"
         raise Misuse(message, GIVE_A_SOURCE)
     if not is_number(comparable(value)):
         raise TypeError(f"{filter} needs a single number, which {value.name} is not")
-    return Traced.printed_as(value, value.value)
+    return value.printed_as(value.value)
 
 
 def _with_detail(value: Traced, name: str, detail: Traced) -> Traced:
@@ -148,11 +137,10 @@ def _pm(value: Any, sd: Any = None) -> Traced:
 
 
 def _p_of(value: Traced) -> Traced:
-    if isinstance(value.node, Statistic):
-        if (p := value.member("p")) is None:
-            raise TypeError(f"{value.name} has no p-value")
-        return p
-    return value
+    p = value.member("p") if isinstance(value.node, Statistic) else value
+    if p is None:
+        raise TypeError(f"{value.name} has no p-value")
+    return p
 
 
 def _stars(value: Any, p: Any = None) -> Traced:
@@ -171,10 +159,9 @@ def _stars(value: Any, p: Any = None) -> Traced:
 
 def _bold(value: Any, condition: Any) -> Traced:
     """In bold if the condition holds, so that the bold in an author's table follows the data."""
-    if not isinstance(comparable(defined(condition)), bool):
+    if not isinstance(comparable(condition), bool):
         raise TypeError("bold takes a condition, as in x|bold(x == scores|max)")
-    value = _number(value, "bold")
-    return Traced.printed_as(value, value.value.changed(is_bold=bool(condition)))
+    return _number(value, "bold").printed_as(value.value.changed(is_bold=bool(condition)))
 
 
 def share_format(value: Any, name: str, *arguments: Any, **options: Any) -> Any:
@@ -193,10 +180,10 @@ def share_format(value: Any, name: str, *arguments: Any, **options: Any) -> Any:
 
 
 FORMATTING: dict[str, Function] = {
-    **{name: _format_filter(name) for name in FORMATS},
+    **{name: partial(_format, name) for name in FORMATS},
     "interval": _interval,
-    "long": lambda value: Traced.printed_as(value, in_form(_table(value, "long"), "long")),
-    "rows": lambda value: Traced.printed_as(value, in_form(_table(value, "rows"), "rows")),
+    "long": lambda value: _table(value, "long").printed_as(in_form(value.value, "long")),
+    "rows": lambda value: _table(value, "rows").printed_as(in_form(value.value, "rows")),
     "bold": _bold,
     "pm": _pm,
     "stars": _stars,
@@ -216,20 +203,19 @@ def keeping_format(outcome: Any, value: Any) -> Any:
     return traced.formatted(format) if isinstance(format, str) else traced
 
 
-def _staying_raw(outcome: Any, value: Any) -> Any:
-    """`outcome`, raw if `value` is, so that a year gains no comma from `int` or `round`."""
-    is_raw = isinstance(value, Traced) and value.value.format == "raw"
-    return outcome.formatted("raw") if is_raw else outcome
+def staying_raw(outcome: Any, *operands: Any) -> Any:
+    """`outcome`, raw if the results among its operands are, so that a year gains no comma."""
+    formats = {operand.value.format for operand in operands if isinstance(operand, Traced)}
+    return outcome.formatted("raw") if formats == {"raw"} else outcome
 
 
 def _int(value: Any, base: Any = None) -> Any:
-    content = comparable(defined(value))
-    whole = int(content) if base is None else int(content, plain(base))
-    return _staying_raw(trace(whole, value), value)
+    whole = int(comparable(value)) if base is None else int(comparable(value), plain(base))
+    return staying_raw(trace(whole, value), value)
 
 
 def _abs(value: Any) -> Any:
-    size = keeping_format(abs(comparable(defined(value))), value)
+    size = keeping_format(abs(comparable(value)), value)
     format = isinstance(size, Traced) and size.value.parsed_format
     is_signed = format and (format.sign or format.name == "points")
     return size.formatted(str(replace(format, sign=False))) if format and is_signed else size
@@ -237,25 +223,26 @@ def _abs(value: Any) -> Any:
 
 def _round(value: Any, precision: Any = 0, method: str = "common") -> Any:
     """Half away from zero, as the formats do. The outcome prints with `precision` decimals."""
-    number, precision = comparable(defined(value)), plain(precision)
+    number, precision = comparable(value), plain(precision)
+    if not is_number(number):
+        raise TypeError("round needs a single number")
     if abs(precision) > 20:
         raise ValueError("round takes at most 20 places")
-    methods = {"common": ROUND_HALF_UP, "ceil": "ROUND_CEILING", "floor": "ROUND_FLOOR"}
-    if (rounding := methods.get(method)) is None:
-        raise ValueError(f"round's method is one of {', '.join(methods)}, not {method!r}")
-    rounded = Decimal(repr(number)).quantize(Decimal(1).scaleb(-precision), rounding)
-    outcome = trace(float(rounded) if precision > 0 else int(rounded), value)
+    if method not in _ROUNDINGS:
+        raise ValueError(f"round's method is one of {', '.join(_ROUNDINGS)}, not {method!r}")
+    number = rounded(as_decimal(number), precision, _ROUNDINGS[method])
+    outcome = trace(float(number) if precision > 0 else int(number), value)
     if isinstance(value, Traced) and value.term:
         outcome.term = value.term._replace(is_rounded=True)
     if not isinstance(value, Traced) or precision <= 0:
-        return _staying_raw(outcome, value)
+        return staying_raw(outcome, value)
     return (value if is_pvalue(value.value) else outcome).formatted(f"digits({precision})")
 
 
 @pass_environment
 def _sum(environment: Any, values: Any, attribute: Any = None) -> Any:
-    items = list(map(make_attrgetter(environment, attribute), series(defined(values))))
-    return trace(sum(comparable(defined(item)) for item in items), items, values)
+    items = list(map(make_attrgetter(environment, attribute), series(values)))
+    return trace(sum(map(comparable, items)), items, values)
 
 
 def concatenate(parts: list[Any], separator: Any = "") -> Any:
@@ -299,8 +286,7 @@ def _computing(function: Function, prepare: Function = comparable) -> Function:
 
     @wraps(function)
     def apply(value: Any, *arguments: Any, **options: Any) -> Any:
-        outcome = function(prepare(defined(value)), *plain(arguments), **plain(options))
-        return trace(outcome, value)
+        return trace(function(prepare(value), *plain(arguments), **plain(options)), value)
 
     return apply
 
@@ -312,7 +298,7 @@ def _rearranging(name: str) -> Function:
     @pass_context
     @wraps(function)
     def apply(context: Context, value: Any, *arguments: Any, **options: Any) -> Any:
-        refuse_mapping(defined(value), f"|{name}")
+        refuse_mapping(value, f"|{name}")
         outcome = context.call(function, value, *arguments, **options)
         if name in ("first", "last", "min", "max"):
             return outcome
@@ -331,9 +317,7 @@ class _Picked(Traced):
 
 
 def items(value: Any) -> Any:
-    if isinstance(defined(value), Traced):
-        return _Picked(value.pairs(), value.origins)
-    return list(value.items())
+    return _Picked(value.pairs(), value.origins) if isinstance(value, Traced) else [*value.items()]
 
 
 def _dictsort(value: Any, by: str = "key", reverse: bool = False) -> Any:
@@ -344,30 +328,30 @@ def _dictsort(value: Any, by: str = "key", reverse: bool = False) -> Any:
     return _Picked(pairs, origins_of(value))
 
 
+@cache
+def _options_of(function: Function) -> inspect.Signature:
+    parameters = inspect.signature(function).parameters.values()
+    return inspect.Signature([p for p in parameters if p.name not in _PASSED_BY_JINJA][1:])
+
+
 def _checked(name: str, function: Function) -> Function:
-    """`function`, with a plain error for an option that it does not take."""
-    signature = inspect.signature(function)
-    own = [p for p in signature.parameters.values() if p.name not in _PASSED_BY_JINJA]
-    signature, known = signature.replace(parameters=own), own[1:]
+    """`function`, with a plain error for an unknown key, or for an option that it does not take."""
 
     @pass_context
-    def apply(context: Context, *arguments: Any, **options: Any) -> Any:
+    def apply(context: Context, value: Any, /, *arguments: Any, **options: Any) -> Any:
+        known = _options_of(function).parameters
         try:
-            signature.bind(*arguments, **options)
+            _options_of(function).bind(*arguments, **options)
         except TypeError as error:
-            names = [option.name for option in known]
-            unknown = [option for option in options if option not in names]
-            raise Misuse(
-                f"{name} has no option '{unknown[0]}'" if unknown else f"{name}: {error}",
-                f"it takes {', '.join(names) or 'no options'}",
-            ) from None
-        for option, given in zip(known, plain(arguments[1:]), strict=False):
-            if isinstance(option.default, bool) and not isinstance(given, bool):  # as in max(0)
-                raise Misuse(
-                    f"{name} takes {given!r} for {option.name}, which is true or false",
-                    f"name the option that you mean: {', '.join(other.name for other in known)}",
-                )
-        return context.call(function, *arguments, **options)
+            unknown = [option for option in options if option not in known]
+            message = f"{name} has no option '{unknown[0]}'" if unknown else f"{name}: {error}"
+            raise Misuse(message, f"it takes {', '.join(known) or 'no options'}") from None
+        for option, given in zip(known.values(), arguments, strict=False):
+            if isinstance(option.default, bool) and not isinstance(plain(given), bool):  # max(0)
+                message = f"{name} takes {plain(given)!r} for {option.name}, which is true or false"
+                raise Misuse(message, f"name the option that you mean: {', '.join(known)}")
+        subject = value if name == "default" else defined(value)
+        return context.call(function, subject, *arguments, **options)
 
     return apply
 
@@ -387,10 +371,7 @@ _UNCHECKED: dict[str, Function] = {
     "items": items,
     "dictsort": _dictsort,
     "default": JINJA_FILTERS["default"],
-    **{
-        name: _computing(JINJA_FILTERS[name], _text)
-        for name in ("lower", "upper", "capitalize", "title", "trim", "string")
-    },
+    **{name: _computing(JINJA_FILTERS[name], _text) for name in _FOR_TEXT.split()},
     **{name: _rearranging(name) for name in _REARRANGING.split()},
 }
 FILTERS = {name: _checked(name, function) for name, function in _UNCHECKED.items()}
@@ -416,7 +397,7 @@ def excludes(interval: Any, value: Any) -> Any:
     elif len(ends := series(interval)) != 2:
         raise ValueError("excludes needs an Estimate, or a pair [low, high]")
     low, high = sorted(ends, key=comparable)
-    return trace(ordered(operator.lt, value, low) or ordered(operator.gt, value, high), ends, value)
+    return trace(compare(operator.lt, value, low) or compare(operator.gt, value, high), ends, value)
 
 
 def roughly(first: Any, second: Any, within: Any = 0.1) -> Any:
@@ -449,16 +430,15 @@ CONDITIONS: dict[str, Function] = {
 
 def _test(function: Any, *values: Any) -> Any:
     """One of Jinja's tests, on the bare data."""
-    given = list(map(defined, values))
     if function in _RELATIONS:
-        return trace(compare(function, *given), given)
-    return trace(function(*(None if plain(x) is None else comparable(x) for x in given)), given)
+        return trace(compare(function, *values), values)
+    return trace(function(*(None if plain(x) is None else comparable(x) for x in values)), values)
 
 
 def _is_in(value: Any, container: Any) -> Any:
     if isinstance(container, Traced) and isinstance(container.content, Column):
         raise TypeError("look in the column's .values() or .keys(), to say which you mean")
-    sought, content = comparable(defined(value)), plain(defined(container))
+    sought, content = comparable(value), plain(container)
     among = plain(content.labels) if isinstance(content, StoredTable) else content
     if not (found := sought in among):
         for item in among:
@@ -468,15 +448,8 @@ def _is_in(value: Any, container: Any) -> Any:
 
 
 TESTS: dict[str, Function] = {
-    **{
-        name: partial(_test, JINJA_TESTS[name])
-        for name in (
-            *("==", "!=", "<", "<=", ">", ">=", "eq", "ne", "lt", "le", "gt", "ge"),
-            *("equalto", "lessthan", "greaterthan", "odd", "even", "divisibleby"),
-            *("true", "false", "boolean", "integer", "float", "number", "string", "mapping"),
-        )
-    },
-    "none": lambda value: trace(is_missing(plain(defined(value))), value),
+    **{name: partial(_test, JINJA_TESTS[name]) for name in _JINJAS_TESTS.split()},
+    "none": lambda value: trace(is_missing(plain(value)), value),
     "in": _is_in,
     "defined": lambda value: trace(not isinstance(value, Undefined), value),
     "undefined": lambda value: trace(isinstance(value, Undefined), value),

@@ -14,7 +14,7 @@ from jinja2.runtime import Context, LoopContext, Macro
 from jinja2.sandbox import SandboxedEnvironment, safe_range
 from jinja2.utils import Namespace, missing
 
-from factpress.base.diagnostics import did_you_mean
+from factpress.base.diagnostics import did_you_mean, first_few
 from factpress.render import limits
 from factpress.render.expressions import filters, traced
 from factpress.render.expressions.traced import Misuse, Traced, comparable, defined, plain, trace
@@ -94,7 +94,7 @@ class Sandbox(SandboxedEnvironment):
 
     def getitem(self, obj: Any, argument: Any) -> Any:
         """A result named `items` or `size` wins over Python's attribute of that name."""
-        name = plain(defined(argument))
+        name = plain(argument)
         if isinstance(obj, _Unknown):
             return obj.inner(name)
         if isinstance(obj, Traced):
@@ -105,7 +105,7 @@ class Sandbox(SandboxedEnvironment):
                 found = obj[name]
                 return trace(found, argument) if is_label(found) else found
             except (LookupError, TypeError):
-                if isinstance(obj, dict) and name in ("items", "keys", "values"):
+                if isinstance(obj, dict) and name in traced.MAPPING_METHODS:
                     return lambda: list(getattr(obj, name)())
         elif isinstance(obj, LoopContext) and name in _LOOP_FIELDS:
             turns: Any = obj._iterable  # Jinja has no public way to what a loop runs over
@@ -120,17 +120,13 @@ class Sandbox(SandboxedEnvironment):
         key = child_key(parent.key or "(a computed value)", name)
         if name in ("holm", "bh") and (adjusted := self.facts.adjusted(parent.key, name)):
             return Traced.result(key, adjusted)
-        if name in ("items", "keys", "values") and isinstance(parent.content, dict | StoredTable):
+        if name in traced.MAPPING_METHODS and isinstance(parent.content, dict | StoredTable):
             pairs = parent.pairs()
             if name == "items":
                 return lambda: filters.items(parent)
             return lambda: parent.derived([pair[name == "values"] for pair in pairs])
-        if (
-            name in ("year", "month", "day")
-            and not parent.members
-            and (when := moment(parent.content))
-        ):
-            return parent.derived(getattr(when, name)).formatted("raw")
+        if name in ("year", "month", "day") and not parent.members and moment(parent.content):
+            return parent.derived(getattr(moment(parent.content), name)).formatted("raw")
         if name == "value" and not parent.members and not isinstance(parent.node, dict):
             return parent
         return _Unknown(key, str(name), parent.members)
@@ -146,7 +142,7 @@ class Sandbox(SandboxedEnvironment):
         return outcome + MARK * 2 if isinstance(callee, Macro) else outcome
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
-        a, b = plain(defined(left)), plain(defined(right))
+        a, b = plain(left), plain(right)
         if operator == "+" and isinstance(a, str) and isinstance(b, str):
             return filters.concatenate([left, right])
         if operator == "+" and isinstance(a, list) and isinstance(b, list):
@@ -165,12 +161,10 @@ class Sandbox(SandboxedEnvironment):
         number = operation(a, b) if operator == "**" else _calculate(operation, a, b)
         if isinstance(outcome := trace(number, left, right), Traced):
             outcome.find_term(left, operator, right)
-        # Sums of raw numbers stay raw, so that a year plus one prints without a comma.
-        formats = {side.value.format for side in (left, right) if isinstance(side, Traced)}
-        return outcome.formatted("raw") if formats == {"raw"} and operator in "+-" else outcome
+        return filters.staying_raw(outcome, left, right) if operator in "+-" else outcome
 
     def call_unop(self, context: Context, operator: str, arg: Any) -> Any:
-        return filters.keeping_format(self.unop_table[operator](comparable(defined(arg))), arg)
+        return filters.keeping_format(self.unop_table[operator](comparable(arg)), arg)
 
 
 class UnknownKey(Misuse):
@@ -188,12 +182,10 @@ class _Unknown(StrictUndefined):
         def error(message: str) -> UnknownKey:
             names = list(known)
             prefix = key.removesuffix(name) if key.endswith(name) else ""
-            more = ", …" if len(names) > 12 else ""
-            listing = f"there are: {', '.join(names[:12])}{more}" if names else ""
             if dotted := [one for one in names if prefix and one.startswith(f"{name}.")]:
                 return UnknownKey(key, f"write {prefix[:-1]}[{dotted[0]!r}]")  # as R names things
             hint = did_you_mean(name, names).replace(" '", f" '{prefix}")
-            return UnknownKey(key, hint or listing)
+            return UnknownKey(key, hint or (f"there are: {first_few(names, 12)}" if names else ""))
 
         super().__init__(f"unknown key '{key}'", exc=error)  # type: ignore[arg-type]
         self.whole_key = key

@@ -35,6 +35,7 @@ from factpress.writers import text
 
 Origins = dict[str, Any]  # key -> the stored result
 Variables = dict[str, Origins]  # a definition, "flat = a < b and c" -> what decided its branches
+MAPPING_METHODS = ("items", "keys", "values")  # the only methods that an expression can call
 GIVE_A_SOURCE = "return it from an analysis, or cite it in data/constants.toml"
 # Text that is a number, an amount or a date in all but its type.
 _NUMERAL = re.compile(r"\W*(?:[A-Z]+\$|[A-Z]{3} )?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?\W*(?: \w+)?")
@@ -181,15 +182,8 @@ class Traced:
         self._note_variables()
         if isinstance(name, int) and is_list(self.node) and name < 0:
             name += len(self)
-        if "=" in str(name) and str(name) not in self.members:
-            name = self._row_described(str(name))
-        if str(name) not in self.members and str(name) not in getattr(self.node, "absent", ()):
-            self._complete(child_key(self.key or "", name))
         if str(name) not in self.members:
-            for known in self.members if name not in ("items", "keys", "values") else ():
-                unblanked(known, child_key(self.name, name))  # that one may be the name sought
-            label, _ = self.members.get(without_markup(str(name)), (None, None))
-            name = label if isinstance(label, TeXName) else name  # spelled with its LaTeX
+            name = self._meant_by(name)
         if str(name) not in self.members:
             need(self.key and child_key(self.key, name), PRESENCE)
             return None
@@ -202,10 +196,23 @@ class Traced:
         need(node.key, PRESENCE)
         return node
 
-    def _row_described(self, description: str) -> str:
-        """The name of the one row that "task=tag, seed=2" describes, or else the description."""
+    def _meant_by(self, name: Any) -> Any:
+        """A name that is not at hand may describe a row, be yet to load, or have LaTeX in it."""
+        if "=" in str(name) and (rows := self._rows_described(str(name))):
+            return rows[0]
+        if str(name) not in getattr(self.node, "absent", ()):
+            self._complete(child_key(self.key or "", name))
+        if str(name) in self.members:
+            return name
+        for known in self.members if name not in MAPPING_METHODS else ():
+            unblanked(known, child_key(self.name, name))  # a withheld name may be the one sought
+        label, _ = self.members.get(without_markup(str(name)), (None, None))
+        return label if isinstance(label, TeXName) else name
+
+    def _rows_described(self, description: str) -> list[str]:
+        """The name of the one row of this column that "task=tag, seed=2" describes, if any."""
         if (table := self.outer) is None:
-            return description
+            return []
         places = {f", {description}".find(f", {name}="): name for name in table.members}
         labels = {name: table.member(name) for at, name in sorted(places.items()) if at >= 0}
         columns = {name: column for name, column in labels.items() if column is not None}
@@ -220,7 +227,7 @@ class Traced:
             raise Misuse(message, "give the labels of exactly one, as in 'task=tag, seed=2'")
         for column, row in product(columns.values(), rows):
             need(column.key and child_key(column.key, self.members[row][0]))
-        return rows[0] if rows else description
+        return rows
 
     def derived(self, node: Any) -> Traced:
         return Traced(node, self.origins)
@@ -313,8 +320,8 @@ def _label(label: Any) -> Value:
 
 
 def plain(value: Any) -> Any:
-    """The same data with no trace and no format."""
-    content = value
+    """The same data with no trace and no format. An unknown key raises its error here."""
+    content = defined(value)
     if isinstance(value, Traced):
         content = value.content
         stand_in = current().stand_ins.get(value.term)
@@ -348,19 +355,13 @@ def compare(relation: Callable[[Any, Any], Any], left: Any, right: Any) -> bool:
     refuse_numeral_as_text(a, b)
     _refuse_percentage(left, right)
     _refuse_percentage(right, left)
-    if relation is operator.eq:
-        return bool(operator.eq(*_as_moments(a, b)))
-    return ordered(relation, left, right)
-
-
-def ordered(relation: Callable[[Any, Any], Any], left: Any, right: Any) -> bool:
-    """Compare, and note it, so that the claim can be checked against the printed numbers."""
-    a, b = _as_moments(comparable(left), comparable(right))
-    if relation is not operator.ne and isinstance(a, str) and isinstance(b, str):
+    a, b = _as_moments(a, b)
+    if not equality and isinstance(a, str) and isinstance(b, str):
         _refuse_alphabetical_order(a, b)
     outcome = bool(relation(a, b))
-    terms = (x.term.name if x.term else "" for x in (left, right) if isinstance(x, Traced))
-    current().comparisons.append(Comparison(outcome, (*terms,), (*origins_of([left, right]),)))
+    if relation is not operator.eq:  # noted, to check the claim against the printed numbers
+        terms = tuple(x.term.name if x.term else "" for x in (left, right) if isinstance(x, Traced))
+        current().comparisons.append(Comparison(outcome, terms, tuple(origins_of([left, right]))))
     return outcome
 
 
