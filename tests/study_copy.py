@@ -8,7 +8,7 @@ from factpress.base.settings import load_project
 from factpress.data.fetch import Fetcher
 from factpress.data.pins import PINS_FILE, load_pins
 from factpress.results.discover import discover
-from factpress.results.runs import Run
+from factpress.results.freshness import Run
 from factpress.results.store import Store
 
 ROOT = Path(__file__).parents[1]

@@ -9,7 +9,7 @@ import pytest
 from factpress.base.installation import ENGINE
 from factpress.base.settings import load_project
 from factpress.results.discover import discover
-from factpress.results.runs import versions
+from factpress.results.freshness import Run
 from needs import needs
 
 SHELL = """
@@ -113,7 +113,7 @@ def test_r_reports_its_start_up_files_and_packages(project, home, monkeypatch):
     project.write(".Rprofile", "options(more = 20)\n")
     assert built(project) == 22
     settings = load_project(project.root)
-    found = versions(settings, discover(settings).producers)
+    found = Run.load(settings, discover(settings).producers[0]).versions
     assert found["lab"] == "2.0" and "R" in found
 
 

@@ -20,7 +20,7 @@ from factpress.base.files import (
     sha256,
     write_atomically,
 )
-from factpress.base.migrate.build_folder import take_old_files
+from factpress.base.migrate import take_old_files
 from factpress.base.settings import Project
 
 FORMAT = 1

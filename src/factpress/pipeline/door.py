@@ -16,9 +16,8 @@ from factpress.base.settings import CITATION_FILE, SETTINGS_FILE, Project
 from factpress.data.constants import CONSTANTS_FILE
 from factpress.data.pins import PINS_FILE, load_pins
 from factpress.results.discover import Catalogue
-from factpress.results.facts import Facts, load_facts
+from factpress.results.facts import Facts, earlier_nodes, load_facts
 from factpress.results.freshness import pinned_files
-from factpress.results.history import earlier_nodes
 from factpress.results.partial import fewest, key_of
 from factpress.results.privacy import Privacy, is_shared, is_shared_file, paths_read, private_paths
 from factpress.results.record import PRIVATE_FOLDER, load_tracked

@@ -8,7 +8,7 @@ from factpress.base.diagnostics import did_you_mean, failure
 from factpress.data.fetch import Fetcher
 from factpress.pipeline import documents
 from factpress.pipeline.tasks import Build
-from factpress.results.runs import Run
+from factpress.results.freshness import Run
 from factpress.results.store import Store, listed
 
 _GROUPS = ("analysis", "step", "figure")

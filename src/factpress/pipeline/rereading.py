@@ -17,8 +17,7 @@ from factpress.data.constants import CONSTANTS_FILE
 from factpress.render.renderer import render
 from factpress.render.rendering import Rendering, Use
 from factpress.render.sentences import Sentence, as_worded, sentences
-from factpress.results.facts import Facts
-from factpress.results.history import facts_at
+from factpress.results.facts import Facts, facts_at
 from factpress.results.record import record_file
 from factpress.values.keys import leaves, parts
 from factpress.values.value import is_number

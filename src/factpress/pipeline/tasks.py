@@ -35,8 +35,8 @@ from factpress.pipeline.withholding import settle
 from factpress.results.cluster import Cluster, require_slurm
 from factpress.results.discover import Catalogue, discover
 from factpress.results.facts import load_facts
+from factpress.results.freshness import Run
 from factpress.results.producer import Producer
-from factpress.results.runs import Run
 from factpress.results.store import Store
 
 

@@ -12,7 +12,7 @@ from factpress.base.git import Repository
 from factpress.render.expressions.sandbox import key_named
 from factpress.render.expressions.traced import Misuse, Term, Traced
 from factpress.render.rendering import Rendering
-from factpress.results.history import facts_at
+from factpress.results.facts import facts_at
 from factpress.results.partial import Part, is_blank
 from factpress.results.record import parse_record
 from factpress.values.codec import decode, encode

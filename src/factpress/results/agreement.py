@@ -1,16 +1,16 @@
 """Whether a rerun gave the same values, apart from another machine's last digits."""
 
 import math
-from decimal import ROUND_HALF_UP, Context, Decimal
+from decimal import Decimal
 from typing import Any
 
 from factpress.values.codec import agree, decode
 from factpress.values.keys import leaves
+from factpress.values.rounding import as_decimal, rounded, significant
 from factpress.values.value import PValue, Value
 from factpress.writers.text import as_text
 
 _DIGITS = 6  # the most significant digits, and the most decimals, that a document is taken to print
-_WIDE = Context(prec=400, rounding=ROUND_HALF_UP)
 
 
 def values_agree(old: Any, new: Any) -> bool:
@@ -36,9 +36,6 @@ def _print_alike(old: Value, new: Value) -> bool:
 
 
 def _roundings(number: float) -> list[Decimal]:
-    exact = Decimal(repr(number))
-    counts = range(_DIGITS + 1)
-    return [
-        *(exact.quantize(Decimal(1).scaleb(-places), context=_WIDE) for places in counts),
-        *(Context(prec=digits, rounding=ROUND_HALF_UP).plus(exact) for digits in counts[1:]),
-    ]
+    exact = as_decimal(number)
+    by_places = [rounded(exact, places) for places in range(_DIGITS + 1)]
+    return by_places + [significant(exact, digits) for digits in range(1, _DIGITS + 1)]

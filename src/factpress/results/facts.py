@@ -6,14 +6,26 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
+from factpress.base.files import decode_text
+from factpress.base.git import Repository
 from factpress.base.settings import Project
-from factpress.data.constants import Constant, load_constants
+from factpress.base.tree import Committed
+from factpress.data.constants import CONSTANTS_FILE, Constant, load_constants, parse_constants
 from factpress.results.discover import RESERVED_KEYS, Catalogue
 from factpress.results.multiplicity import ALPHA, Tests
 from factpress.results.partial import NeedsData, Part, opened
-from factpress.results.record import Record, load_record
+from factpress.results.record import (
+    FOLDERS,
+    Record,
+    load_record,
+    parse_record,
+    record_file,
+    whole_of,
+)
+from factpress.values.codec import decode
 from factpress.values.keys import child_key, leaves, lineage, members, parts, walk
 from factpress.values.value import PValue, Value, as_value
 
@@ -146,3 +158,32 @@ def load_facts(project: Project, catalogue: Catalogue) -> Facts:
 def load_records(project: Project, kind: str, names: Iterable[str]) -> dict[str, Record]:
     """The records on disk, however old. One that is missing or edited is left out."""
     return {name: record for name in names if (record := load_record(project.root, kind, name))}
+
+
+def facts_at(root: Path, revision: str = "HEAD", *, whole: bool = True) -> Facts | None:
+    """The facts at a git revision. None where there is no git, repository or such revision."""
+    if not (commit := Repository(root).find(revision)):
+        return None
+    constants = Committed(Repository(root), commit).read(CONSTANTS_FILE) or b""
+    records = records_at(root, commit, "analysis", whole=whole)
+    return Facts(records, parse_constants(decode_text(constants)))
+
+
+def records_at(root: Path, commit: str, kind: str, *, whole: bool = True) -> dict[str, Record]:
+    """The records of analyses or of figures. One that had been edited is left out.
+
+    With `whole`, a private one is replaced by its whole record, if this machine still has that.
+    """
+    tree = Committed(Repository(root), commit)
+    names = sorted(n.removesuffix(".json") for n in tree.children(FOLDERS[kind]))
+    records = {}
+    for name in names:
+        file = record_file(kind, name)
+        if record := parse_record(tree.read(file) or b"", f"{commit[:7]}:{file}"):
+            records[name] = (whole and whole_of(root, kind, name, record)) or record
+    return records
+
+
+def earlier_nodes(earlier: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    """What the filter `at` read, and all that is inside it, by keys such as v1:trial.n."""
+    return {k: x for name, then in earlier.items() for k, x in walk(decode(then["value"]), name)}

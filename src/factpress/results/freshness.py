@@ -1,16 +1,19 @@
 """A record, and what this machine remembers of its run, against the project as it is now."""
 
+import json
 import re
 from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
 from pathlib import Path, PurePosixPath
+from typing import Self
 
 from factpress.base.cache import has_checksum
+from factpress.base.files import read_state, write_atomically
 from factpress.base.settings import Project
 from factpress.data.pins import RAW_FOLDER, load_pins
 from factpress.results.fingerprints import PATH_KINDS, describe, fingerprint, holds
 from factpress.results.producer import Producer
 from factpress.results.record import Inputs, Record, output_checksums
-from factpress.results.runs import Run
 from factpress.results.steps.declared import step_outputs
 
 # Inputs that were found to hold: each one's kind and name, and its fingerprint as text.
@@ -19,8 +22,34 @@ Confirmed = set[tuple[str, str, str]]
 _COMMON_KINDS = {"code", "constants", "sources", "engine", "libraries", "programs", "installed"}
 
 
+@dataclass(frozen=True)
+class Run:
+    """What this machine remembers of a producer, beside its record. It is disposable."""
+
+    record: str = ""  # the checksum of the record that the last run here gave
+    machine: Inputs = field(default_factory=dict)  # what that run read of this machine
+    versions: dict[str, str] = field(default_factory=dict)
+    seconds: float = 0
+    at_hand: list[str] = field(default_factory=list)  # raw and outside files, at the last build
+    failed_without: list[str] = field(default_factory=list)  # a record, then unset variables
+
+    @classmethod
+    def load(cls, project: Project, producer: Producer) -> Self:
+        try:
+            return cls(**read_state(run_file(project, producer)))
+        except TypeError:
+            return cls()
+
+    def save(self, project: Project, producer: Producer) -> None:
+        write_atomically(run_file(project, producer), json.dumps(asdict(self)))
+
+
+def run_file(project: Project, producer: Producer) -> Path:
+    return project.state / "runs" / f"{producer.kind}-{producer.name}.json"
+
+
 class Comparison:
-    """Comparisons that share a `confirmed` look only once at the inputs that they share."""
+    """Several that are given one `confirmed` look only once at the inputs that they share."""
 
     def __init__(
         self,

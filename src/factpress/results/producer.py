@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
@@ -50,11 +50,6 @@ def job_environment() -> dict[str, str]:
         return {**defaults, **os.environ, "PYTHONHASHSEED": "0", "MPLBACKEND": "agg"}
 
 
-def writes_under(outputs: Iterable[str], name: str) -> bool:
-    """Whether one of these files is the one named, or lies in the folder named."""
-    return any(name == "." or f"{file}/".startswith(f"{name}/") for file in outputs)
-
-
 @dataclass(frozen=True)
 class Job:
     """One run of a producer, as data that can be sent to another process."""
@@ -92,7 +87,7 @@ class Job:
 
     def await_steps(self, name: str) -> None:
         """If an outdated step writes at or under this path, the job starts again after it."""
-        if writes_under(self.awaited, name):
+        if any(name == "." or f"{file}/".startswith(f"{name}/") for file in self.awaited):
             self.ask("await_steps", name)
 
 
@@ -159,6 +154,3 @@ class Producer(Protocol):
 
     def redefined_since(self, record: Record) -> list[str]:
         """Changes to its own definition that the record's inputs would not show, in words."""
-
-    def agrees(self, record: Record, outcome: Outcome) -> bool:
-        """Whether a rerun on the same inputs is close enough to leave the tracked files alone."""

@@ -6,10 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from factpress.base.diagnostics import Diagnostic, Failure, has_errors
+from factpress.base.migrate import with_implied_layouts
+from factpress.base.settings import Project
 from factpress.data.fetch import MIRROR_VARIABLE, Unavailable
 from factpress.data.pins import RAW_FOLDER
+from factpress.results.agreement import values_agree
 from factpress.results.fingerprints import PATH_KINDS, fingerprint, holds, is_personal, take
-from factpress.results.freshness import Comparison, at_hand, pinned_files
+from factpress.results.freshness import Comparison, Run, at_hand, pinned_files, run_file
 from factpress.results.paths import misspelled, without_home
 from factpress.results.producer import Outcome, Producer
 from factpress.results.record import (
@@ -20,7 +23,6 @@ from factpress.results.record import (
     Record,
     load_record,
 )
-from factpress.results.runs import Run, run_file
 
 # A search from the root passes through these, which change during every build.
 _BOOKKEEPING = re.compile(rf"(\.git|build/(\.state|\.manifest|jobs)|{PRIVATE_FOLDER})(/|$)")
@@ -45,7 +47,7 @@ def refresh(
         outcome = _with_tracked_figures(project.root, outcome, old, exactly)
     record, warnings = outcome.record(), list(outcome.diagnostics)
     if old and is_repeat:
-        if not _agrees(producer, old, outcome):
+        if not _agrees(project, old, record):
             warnings += [] if is_explained and not old.is_reduced else [_unexplained(producer)]
         elif _covers(old.inputs, record.inputs) and not (old.accepted or old.is_reduced):
             record = old
@@ -148,16 +150,15 @@ def _covers(old: Inputs, new: Inputs) -> bool:
     ) and not any(CHANGED_WHILE_RUNNING in names.values() for names in new.values())
 
 
-def _agrees(producer: Producer, old: Record, new: Outcome) -> bool:
+def _agrees(project: Project, old: Record, new: Record) -> bool:
+    """Whether a rerun on the same inputs is close enough to leave the tracked files alone."""
     if old.is_reduced:
-        return new.record().seal == old.seal
-    if producer.kind == "figure":
-        return old.values == new.values and _has_same_labels(old, new)
-    return producer.agrees(old, new)
-
-
-def _has_same_labels(old: Record, new: Outcome) -> bool:
-    return old.names("labels") == set(new.inputs.get("labels", ()))
+        return new.seal == old.seal
+    return (
+        new.outputs == take(project, "files", old.outputs)
+        and (new.step, new.names("labels")) == (old.step, old.names("labels"))
+        and values_agree(with_implied_layouts(old.values, new.values), new.values)
+    )
 
 
 def _with_tracked_figures(root: Path, new: Outcome, old: Record, exactly: bool) -> Outcome:
@@ -170,7 +171,8 @@ def _with_tracked_figures(root: Path, new: Outcome, old: Record, exactly: bool) 
     files = new.outputs.keys() & (old.files_read if old.is_reduced else old.values)
     tracked = {file: (root / file).read_bytes() for file in files}
     are_alike = (looks_same(tracked[file], new.outputs[file], exactly=exactly) for file in files)
-    if not ((old.is_reduced or _has_same_labels(old, new)) and all(are_alike)):
+    has_same_labels = old.names("labels") == set(new.inputs.get("labels", ()))
+    if not ((old.is_reduced or has_same_labels) and all(are_alike)):
         return new
     values = new.values | {file: old.values[file] for file in files}
     return replace(new, values=values, outputs={**new.outputs, **tracked})

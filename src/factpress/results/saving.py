@@ -16,7 +16,7 @@ from factpress.base.files import file_sha256, partial_path, sha256, write_atomic
 from factpress.base.ignoring import IGNORE_FILE, hide
 from factpress.base.owned import keep_aside, kept_path
 from factpress.base.settings import Project
-from factpress.results.freshness import Comparison
+from factpress.results.freshness import Comparison, Run
 from factpress.results.privacy import files_made, is_outside, is_shared_file
 from factpress.results.producer import Producer
 from factpress.results.record import (
@@ -32,7 +32,6 @@ from factpress.results.record import (
     stands_for,
 )
 from factpress.results.reducing import Reading, readers_of, reduced
-from factpress.results.runs import Run
 
 _LONG = 60  # seconds; a run that takes longer is worth keeping, as a slow one is
 _hiding = threading.Lock()

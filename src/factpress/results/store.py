@@ -11,7 +11,7 @@ from factpress.base.diagnostics import Diagnostic, Failure, failure, first_few
 from factpress.base.settings import Project
 from factpress.data.fetch import Fetcher, Unavailable
 from factpress.data.pins import Pin, load_pins
-from factpress.results import refreshing, saving
+from factpress.results import saving
 from factpress.results.cluster import Cluster
 from factpress.results.discover import Catalogue
 from factpress.results.freshness import Comparison, Confirmed, at_hand
@@ -179,6 +179,8 @@ class Store:
             raise Failure(producer.mistake(message, hint))
 
     def _refresh(self, producer: Producer) -> list[Diagnostic]:
+        from factpress.results import refreshing
+
         self._require_runnable(producer)
         now = self._compare(producer)
         run, save = partial(self._run, producer), partial(self.save, producer)

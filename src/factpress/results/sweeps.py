@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from factpress.base.files import digest
-from factpress.results.agreement import values_agree
 from factpress.results.producer import Job, Outcome, Producer
 from factpress.results.record import RUN_MARK, Inputs, Record
 from factpress.values.codec import decode, encode
@@ -113,9 +112,6 @@ class Sweep(Producer):
 
     def redefined_since(self, record: Record) -> list[str]:
         return other_over(record, self._ordered)
-
-    def agrees(self, record: Record, outcome: Outcome) -> bool:
-        return values_agree(record.values, outcome.values)
 
 
 def _rows(result: Any) -> list[dict[str, Any]]:

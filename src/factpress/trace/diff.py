@@ -18,8 +18,7 @@ from factpress.pipeline.documents import facts_stamp, last_build, workspace_of
 from factpress.render.rendering import Rendering, Use
 from factpress.render.sentences import plain_text
 from factpress.results.discover import discover
-from factpress.results.facts import Facts, load_facts, load_records
-from factpress.results.history import facts_at, records_at
+from factpress.results.facts import Facts, facts_at, load_facts, load_records, records_at
 from factpress.results.partial import BLANK
 from factpress.results.record import RESULTS_FOLDER, Record, load_tracked, output_checksums
 from factpress.trace.pairing import Turn, pair_turns, turns_of

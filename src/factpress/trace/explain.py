@@ -12,9 +12,8 @@ from typing import NamedTuple
 
 from factpress.pipeline.ledger import Ledger, LedgerProducer, LedgerUse
 from factpress.render.sentences import plain_text
-from factpress.results.facts import Facts
+from factpress.results.facts import Facts, earlier_nodes
 from factpress.results.fingerprints import PATH_KINDS, describe
-from factpress.results.history import earlier_nodes
 from factpress.results.record import RUN_MARK
 from factpress.results.steps.scripts import is_script
 from factpress.syntax.numerals import Numeral, p_before

@@ -10,8 +10,7 @@ from typing import Any, NamedTuple, Self
 
 from factpress.base.diagnostics import Failure, failure
 from factpress.base.files import text_or_empty, write_atomically
-from factpress.base.migrate import newest
-from factpress.base.migrate.baseline import UPGRADES
+from factpress.base.migrate import BASELINE_UPGRADES, newest
 from factpress.render.rendering import Rendering
 
 BASELINE_FILE = "factpress-baseline.json"
@@ -61,7 +60,7 @@ class Baseline:
     @classmethod
     def _unless_damaged(cls, text: str) -> Self | None:
         with suppress(ValueError, KeyError, TypeError, AttributeError):
-            data = newest(BASELINE_FILE, json.loads(text), UPGRADES)
+            data = newest(BASELINE_FILE, json.loads(text), BASELINE_UPGRADES)
             entries = Counter[Entry]()
             for file, rows in data.get("faults", {}).items():
                 entries.update(_entry(file, **row) for row in rows)
@@ -83,7 +82,7 @@ class Baseline:
             else:
                 fields = entry._replace(file="")._asdict()
                 faults[entry.file].append({name: x for name, x in fields.items() if x})
-        parts = [f'"format": {len(UPGRADES) + 1}', f'"files": {_layout(numbers)}']
+        parts = [f'"format": {len(BASELINE_UPGRADES) + 1}', f'"files": {_layout(numbers)}']
         parts.append(f'"faults": {_layout(faults)}')
         if self.unseen:
             parts.append(f'"unseen": {json.dumps(sorted(self.unseen))}')

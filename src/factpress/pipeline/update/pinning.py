@@ -16,7 +16,7 @@ from factpress.base.diagnostics import failure
 from factpress.base.files import file_sha256, read_state, sha256, write_atomically
 from factpress.base.ignoring import IGNORE_FILE, take_back_rule
 from factpress.base.lock import build_lock
-from factpress.base.migrate.records import move_old_undo
+from factpress.base.migrate import move_old_undo
 from factpress.base.settings import Project
 from factpress.base.tree import Disk
 from factpress.data import sections

@@ -11,9 +11,7 @@ from typing import Any
 from factpress.base.cache import Memo
 from factpress.base.diagnostics import Diagnostic, Failure
 from factpress.base.installation import package_folders
-from factpress.base.migrate.records import with_implied_layouts
 from factpress.base.settings import Project
-from factpress.results.agreement import values_agree
 from factpress.results.producer import Job, Outcome, Producer
 from factpress.results.python.code import read_code
 from factpress.results.record import Record
@@ -51,11 +49,6 @@ class PythonFunction(Producer):
         moved = [] if self.file in record.inputs.get("code", {}) else [self.file]
         moved += other_over(record, self.point)
         return moved if now == record.inputs.get("marks", {}) else [*moved, "the number marks"]
-
-    def agrees(self, record: Record, outcome: Outcome) -> bool:
-        if self.kind == "figure":  # the store compares the pictures
-            return bool(record.values.keys() == outcome.values.keys())
-        return values_agree(with_implied_layouts(record.values, outcome.values), outcome.values)
 
 
 def find_functions(project: Project) -> tuple[list[Producer], list[str], list[Diagnostic]]:

@@ -15,8 +15,6 @@ from factpress.base.files import digest
 from factpress.base.settings import SETTINGS_FILE, Project
 from factpress.base.toml import ANYTHING, TRUTH, Field, TomlTable
 from factpress.data.pins import load_pins
-from factpress.results.agreement import values_agree
-from factpress.results.fingerprints import take
 from factpress.results.paths import without_home
 from factpress.results.producer import Job, Outcome, Producer
 from factpress.results.record import RESULTS_FOLDER, Record, load_record
@@ -108,11 +106,6 @@ class Step(DeclaredStep, Producer):
         )
         new = [f for f in named if f not in known and not any(covers(mask, f) for mask in unnamed)]
         return [f"the list of inputs (now with {new[0]})"] if new else []
-
-    def agrees(self, record: Record, outcome: Outcome) -> bool:
-        new = outcome.record()
-        same = (new.outputs, new.step) == (take(self.project, "files", record.outputs), record.step)
-        return same and values_agree(record.values, new.values)
 
 
 def find_steps(project: Project) -> tuple[list[Producer], list[Diagnostic]]:

@@ -12,8 +12,7 @@ from typing import NamedTuple
 
 from factpress.base.diagnostics import Diagnostic, failure, refuse
 from factpress.base.files import digest, file_sha256, read_text
-from factpress.base.migrate import newest
-from factpress.base.migrate.release import UPGRADES
+from factpress.base.migrate import RELEASE_UPGRADES, newest
 from factpress.base.settings import SETTINGS_FILE
 from factpress.pipeline.built import BuiltDocument
 from factpress.share.packing import Files, by_name, size, sums, write_zip
@@ -101,7 +100,8 @@ def unpack(archive: Path, folder: Path) -> Manifest:
 
     refuse(_wrong_sums(read_text(required(SUMS_FILE)), files))
     try:
-        stored = newest(MANIFEST_FILE, json.loads(read_text(required(MANIFEST_FILE))), UPGRADES)
+        written = json.loads(read_text(required(MANIFEST_FILE)))
+        stored = newest(MANIFEST_FILE, written, RELEASE_UPGRADES)
         manifest = Manifest(*(stored[name] for name in Manifest._fields))
         date, tools = datetime.date.fromisoformat(stored["date"]), dict(stored["tools"])
     except (ValueError, KeyError, TypeError):

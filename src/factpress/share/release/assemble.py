@@ -22,7 +22,7 @@ from factpress.pipeline.door import README_OR_LICENCE
 from factpress.pipeline.listener import Listener
 from factpress.results.discover import discover
 from factpress.results.facts import load_facts
-from factpress.results.runs import versions
+from factpress.results.freshness import Run
 from factpress.share.latex.plain import bundle
 from factpress.share.packing import by_name, new_folder, sums, write_files, write_zip
 from factpress.share.release import archive, identity
@@ -79,7 +79,7 @@ def _write_archive(
         tools=archive.tools_behind(documents),
         # What a step used that the release did not run is known from the author's last run.
         software={
-            name: versions(project, [step]) or versions(copy.original, [step])
+            name: Run.load(project, step).versions or Run.load(copy.original, step).versions
             for name, step in catalogue.of_kind("step").items()
         },
         from_records=selection.not_run,

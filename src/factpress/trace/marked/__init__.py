@@ -17,8 +17,7 @@ from factpress.pipeline.documents import last_build, workspace_of
 from factpress.render.comments import listings, without_comments
 from factpress.render.renderer import render
 from factpress.render.rendering import Piece, Rendering
-from factpress.results.facts import Facts
-from factpress.results.history import facts_at
+from factpress.results.facts import Facts, facts_at
 from factpress.syntax.latex.source import Source
 from factpress.tex.passes import Compiled, compile_stage
 from factpress.tex.stage import Stage, stage
