@@ -4,12 +4,13 @@ import re
 import threading
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from functools import cache, partial
 
 from factpress.base.diagnostics import CODES, Diagnostic, Failure
 from factpress.base.lock import build_lock
 from factpress.base.settings import Document, Project
 from factpress.checks.baseline import BASELINE_FILE, Baseline, entry_name
-from factpress.checks.baseline.matching import entries_for, is_fault, of_faults, of_numbers
+from factpress.checks.baseline.matching import entries_for, of_faults, of_numbers
 from factpress.checks.source.typed import TypedNumber
 from factpress.pipeline.built import BuiltDocument, build_document, render_document
 from factpress.pipeline.checking import Checker
@@ -31,9 +32,8 @@ def survey_build(
         try:
             return build_document(workspace, facts)
         except Failure as failed:
-            return BuiltDocument(
-                workspace, render_document(workspace, facts), [*failed.diagnostics]
-            )
+            rendering = render_document(workspace, facts)
+            return BuiltDocument(workspace, rendering, list(failed.diagnostics))
 
 
 def renew_baseline(
@@ -50,18 +50,18 @@ def renew_baseline(
         codes: The kinds of finding to renew. The entries of other kinds stay.
         unseen: Main files whose faults are to be recorded once they have shell escape.
     """
-    baseline = Baseline.to_renew(checker.project.root)
-    numbers = checker.quantities() if "typed-number" in codes else []
+    baseline, fault_codes = Baseline.to_renew(checker.project.root), {*codes} - {"typed-number"}
+    numbers = []
     if "typed-number" in codes:
-        renew_numbers(baseline, checker.files, numbers)
-    files = {entry.file for entry in baseline.entries}
-    seen = {file for file in files if _is_fully_seen(file, checker, builds)}
-    baseline.drop(lambda entry: entry.file in seen and entry.code in {*codes} - {"typed-number"})
+        renew_numbers(baseline, checker.files, numbers := checker.quantities())
+    is_seen = cache(partial(_is_fully_seen, checker, builds))
+    baseline.drop(lambda entry: entry.code in fault_codes and is_seen(entry.file))
     recorded: set[Diagnostic] = set()
     for built in builds:
         document = built.rendering.document
         is_whole = any(rendering.document == document for rendering in checker.whole)
-        found = [one for one in _faults(built) if one.code in codes]
+        every = [*built.findings, *(allowed.finding for allowed in built.allowed)]
+        found = [one for one in every if one.code in fault_codes and not _needs_shell(one)]
         found = [one for one in found if is_whole or one.file in checker.files]
         recorded.update(found)
         # Each document is judged alone, so one entry serves all that share its file.
@@ -100,16 +100,11 @@ def obstacles(built: BuiltDocument) -> list[Diagnostic]:
     return [found for found in errors if not found.code or _needs_shell(found)]
 
 
-def _faults(built: BuiltDocument) -> Iterable[Diagnostic]:
-    found = [*built.findings, *(allowed.finding for allowed in built.allowed)]
-    return [one for one in found if is_fault(one) and not _needs_shell(one)]
-
-
 def _needs_shell(finding: Diagnostic) -> bool:
     return finding.code == "tex-error" and bool(NEEDS_SHELL.search(finding.message))
 
 
-def _is_fully_seen(name: str, checker: Checker, builds: Sequence[BuiltDocument]) -> bool:
+def _is_fully_seen(checker: Checker, builds: Sequence[BuiltDocument], name: str) -> bool:
     """Whether these builds show all of a file's faults, so that its old entries can go."""
     compiled = {built.name for built in builds if built.compiled or built.written}
     if compiled == checker.project.documents.keys() and len(checker.whole) == len(compiled):

@@ -27,31 +27,22 @@ class Checker:
             render_document(workspace_of(project, document), facts, follow_imports=True)
             for document in project.documents.values()
         ]
-        mains = {rendering.document.main for rendering in self.all_documents}
-        self.documents = [d for d in self.all_documents if not files or self._has_any(d, files)]
-        self.whole = [d for d in self.documents if not files or d.document.main in files]
+        # The documents that have any of the files, and those whose main file is among them.
+        self.documents = [one for one in self.all_documents if not files or _files(one) & {*files}]
+        self.whole = [one for one in self.documents if not files or one.document.main in files]
+        mains = {one.document.main for one in self.whole}
         parts = [read_standalone(project, file) for file in files if file not in mains]
-        self.strays = [
-            part
-            for part in parts
-            if not any(self._has_any(d, [part.document.main]) for d in self.documents)
-        ]
+        included = {file for one in self.documents for file in _files(one)}
+        self.strays = [part for part in parts if part.document.main not in included]
         self.files = {file for part in parts for file in part.sources}
         for rendering in self.whole + self.strays:
             self.files |= {*rendering.sources, *rendering.local_styles()}
 
-    @staticmethod
-    def _has_any(rendering: Rendering, files: Sequence[str]) -> bool:
-        return not {rendering.document.main, *rendering.sources}.isdisjoint(files)
-
     def diagnostics(self) -> list[Diagnostic]:
-        whole = [rendering.document for rendering in self.whole]
-        found = [
-            diagnostic
-            for rendering in self.documents
-            for diagnostic in standing(rendering, check_sources(rendering, self.facts))
-            if rendering.document in whole or diagnostic.file in self.files
-        ]
+        whole, found = [rendering.document for rendering in self.whole], list[Diagnostic]()
+        for rendering in self.documents:
+            every = standing(rendering, check_sources(rendering, self.facts))
+            found += (one for one in every if rendering.document in whole or one.file in self.files)
         for stray in self.strays:
             found += standing(stray, stray.diagnostics + check_typed(stray, self.facts))
         return in_order(found)
@@ -64,3 +55,7 @@ class Checker:
 
     def advisers(self) -> list[Adviser]:
         return [Adviser(rendering, self.facts) for rendering in self.documents + self.strays]
+
+
+def _files(rendering: Rendering) -> set[str]:
+    return {rendering.document.main, *rendering.sources}

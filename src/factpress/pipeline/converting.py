@@ -10,7 +10,7 @@ from factpress.base.files import read_text
 from factpress.base.tree import Disk, Edited
 from factpress.checks.baseline import BASELINE_FILE, Baseline
 from factpress.checks.baseline.matching import beyond, of_numbers
-from factpress.checks.source.typed.offers import Offer
+from factpress.checks.source.typed.advice import Offer
 from factpress.pipeline.adopting import renew_numbers, survey_build
 from factpress.pipeline.built import BuiltDocument, render_document
 from factpress.pipeline.checking import Checker
@@ -51,8 +51,7 @@ class Conversion:
         """Every other typed number, with its candidates."""
         done, found = _places(accepted), list[Diagnostic]()
         for adviser in self.advisers:
-            stale = {one.typed for one in adviser.stale}
-            rest = (x for x in adviser.numbers if x.role == "quantity" and x not in stale)
+            rest = (x for x in adviser.numbers if x.role == "quantity" and x not in adviser.stale)
             found += adviser.findings(x for x in rest if (x.file, x.start) not in done)
         return in_order(one for one in found if one.file in self.checker.files)
 

@@ -32,9 +32,8 @@ def check_glyphs(typeset: Typeset) -> list[Diagnostic]:
             text += f"\nit is lost {extent} times"
             text += f"; see {', '.join(places)}" if places else ""
         hint = "use a font or a command that has it"
-        found.append(
-            Diagnostic(*place, text, hint, code="missing-glyph", subject=name, extent=extent)
-        )
+        finding = Diagnostic(*place, text, hint, code="missing-glyph", subject=name, extent=extent)
+        found.append(finding)
     if any(not one.line and not _is_known(one, rendering) for one in found):
         lines = _lines_by_compiling(typeset)
         for index, (point, one) in enumerate(zip(lost, found, strict=True)):

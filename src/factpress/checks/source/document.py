@@ -36,7 +36,7 @@ def check_typed(rendering: Rendering, facts: Facts) -> list[Diagnostic]:
     stale = find_stale(rendering, facts, numbers)
     quantities = [typed for typed in numbers if typed.role == "quantity"]
     new = beyond(Baseline.of(rendering), of_numbers(quantities)) if quantities else set()
-    new -= {one.typed for one in stale if one.is_certain}
+    new -= {typed for typed in stale if stale[typed].is_certain}
     if not (new or stale):
         return []
     from factpress.checks.source.typed.advice import Adviser  # a sound document never loads it

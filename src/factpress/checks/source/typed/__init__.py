@@ -2,9 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 from factpress.base.diagnostics import Diagnostic, locate
 from factpress.checks.source.typed.quantities import (
@@ -138,8 +139,8 @@ def _all_numbers(rendering: Rendering) -> list[TypedNumber]:
     exempt = _waived_files(rendering) | computed_files(files.project).keys()
     texts = rendering.local_styles() | rendering.sources
     found = _find(list(map(files.source, texts)), rendering.style)
-    plotting = (files.source(file) for file in rendering.sources if file not in exempt)
-    for name in sorted({name for source in plotting for name in _plotted_files(source)}):
+    plotting = (_mentions(files.source(file)) for file in rendering.sources if file not in exempt)
+    for name in sorted({name for mentions in plotting for name in mentions.plotted}):
         file = files.find(rendering.document, name, ("",))
         if file and len((data := files.source(file)).text) <= _LONGEST_TYPED_DATA:
             for one in Numeral.find(data.code.replace(",", " ")):
@@ -152,18 +153,10 @@ def quantities_in(rendering: Rendering) -> list[TypedNumber]:
     return [typed for typed in numbers_in(rendering) if typed.role == "quantity"]
 
 
-def find_typed(
-    texts: Mapping[str, str], commands: Mapping[str, str] = COMMANDS, style: Style = DEFAULT
-) -> list[TypedNumber]:
-    """The typed quantities in some files. A macro defined in one is known in all.
-
-    Args:
-        texts: Each file's text, by its name.
-        commands: What the project calls each of our commands.
-        style: The marks with which numerals are read.
-    """
+def find_typed(texts: dict[str, str], commands: Mapping[str, str] = COMMANDS) -> list[TypedNumber]:
+    """The typed quantities in some files, which are given by name. They share their macros."""
     sources = [Source.of(text, file, commands) for file, text in texts.items()]
-    return [typed for typed in _find(sources, style) if typed.role == "quantity"]
+    return [typed for typed in _find(sources, DEFAULT) if typed.role == "quantity"]
 
 
 def _find(sources: list[Source], style: Style) -> list[TypedNumber]:
@@ -172,20 +165,28 @@ def _find(sources: list[Source], style: Style) -> list[TypedNumber]:
         macros = _with_macros_of(source, macros)
     packages = [source for source in sources if source.file.endswith(STYLE_ENDINGS)]
     documents = [source for source in sources if source not in packages]
-    used = frozenset[str]().union(*map(_commands_in, documents if packages else ()))
+    used = frozenset[str]().union(*(_mentions(source).commands for source in documents))
     found = [number for source in documents for number in _in_document(source, macros, style)]
     return found + [x for source in packages for x in _in_package(source, macros, used, style)]
 
 
+class _Mentions(NamedTuple):
+    commands: set[str]
+    plotted: list[str]  # the names of data files
+    waived: set[Include]  # those inside a \typed
+
+
 # What follows from one file is cached, so that after an edit only that file is read again.
 @lru_cache(maxsize=256)
-def _plotted_files(source: Source) -> list[str]:
-    return _PLOTTED_FILE.findall(masked(source).code)
-
-
-@lru_cache(maxsize=256)
-def _commands_in(source: Source) -> frozenset[str]:
-    return frozenset(re.findall(r"\\([A-Za-z]+)", source.text))
+def _mentions(source: Source) -> _Mentions:
+    opened, waived = [], set[Include]()
+    for token in source.tokens:
+        if token.kind in ("holds", "typed"):
+            opened.append(token)
+        elif token.kind == "close" and opened and (first := opened.pop()).kind == "typed":
+            waived.update(one for one in source.includes if first.start < one.start < token.start)
+    commands = set(re.findall(r"\\([A-Za-z]+)", source.text))
+    return _Mentions(commands, _PLOTTED_FILE.findall(masked(source).code), waived)
 
 
 @lru_cache(maxsize=256)
@@ -203,9 +204,7 @@ def _in_document(source: Source, macros: Macros, style: Style) -> list[TypedNumb
 
 
 @lru_cache(maxsize=32)
-def _in_package(
-    source: Source, macros: Macros, used: frozenset[str], style: Style
-) -> list[TypedNumber]:
+def _in_package(source: Source, macros: Macros, used: Set[str], style: Style) -> list[TypedNumber]:
     """A class or style is mostly layout. Only a short text that the document prints counts."""
 
     def is_printed_text(name: str, body: str) -> bool:
@@ -218,25 +217,23 @@ def _in_package(
 def _on_page(source: Source, page: Page, style: Style) -> Iterator[TypedNumber]:
     written, modes = "".join(page.characters), "".join(page.modes)
     if style.decimal == "·":  # between digits, \cdot is then the decimal mark and no product
-        written = re.sub(
-            r"(?<=\d)×(?=\d)",
-            lambda x: "·" if source.text.startswith(r"\cdot", page.starts[x.start()]) else "×",
-            written,
-        )
+        for dot in re.finditer(r"(?<=\d)×(?=\d)", written):
+            if source.text.startswith(r"\cdot", page.starts[dot.start()]):
+                page.characters[dot.start()] = "·"
+        written = "".join(page.characters)
     text = _with_english_marks(written, source, page, style)
     dated = re.finditer(rf"\b\d\d?(?:\.|er)?\s(?:de )?(?:{'|'.join(style.months)})\b", text)
     days = {date.start() for date in dated} if style.months else set()
     for first, last, role in sorted([*find_numerals(text, modes), *find_number_words(text)]):
-        seen, english = (
-            re.sub(r"\s+", " ", one[first:last].replace(THIN_SPACE + "%", "%"))
-            for one in (written, text)
-        )
-        span, role = (
-            (page.starts[first], page.ends[last - 1]),
-            "unlikely" if first in days else role,
-        )
+        seen, english = _spaced(written[first:last]), _spaced(text[first:last])
+        span = page.starts[first], page.ends[last - 1]
+        role = "unlikely" if first in days else role
         before, after = text[max(0, first - _REACH) : first], text[last : last + _REACH]
         yield TypedNumber(source, *span, seen, english, role, modes[first], before, after, style)
+
+
+def _spaced(number: str) -> str:
+    return re.sub(r"\s+", " ", number.replace(THIN_SPACE + "%", "%"))
 
 
 def _with_english_marks(text: str, source: Source, page: Page, style: Style) -> str:
@@ -259,24 +256,13 @@ def _with_english_marks(text: str, source: Source, page: Page, style: Style) -> 
 def _waived_files(rendering: Rendering) -> set[str]:
     """The files that a document loads only inside a `\\typed`, directly or not."""
     files, document = rendering.files, rendering.document
-    inside = (one for file in rendering.sources for one in _waived_includes(files.source(file)))
+    inside = (one for file in rendering.sources for one in _mentions(files.source(file)).waived)
     waived = set(files.follow(document, inside)) - {document.main}
     unread = [file for file in rendering.sources if file not in waived] if waived else []
     while unread:
         source = files.source(unread.pop())
-        for include in {*source.includes} - _waived_includes(source):
+        for include in {*source.includes} - _mentions(source).waived:
             loaded = waived.intersection(files.follow(document, [include])[:1])
             waived -= loaded
             unread += loaded
     return waived
-
-
-@lru_cache(maxsize=256)
-def _waived_includes(source: Source) -> set[Include]:
-    opened, found = [], set[Include]()
-    for token in source.tokens:
-        if token.kind in ("holds", "typed"):
-            opened.append(token)
-        elif token.kind == "close" and opened and (first := opened.pop()).kind == "typed":
-            found.update(one for one in source.includes if first.start < one.start < token.start)
-    return found

@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from itertools import groupby, islice, pairwise
 from typing import NamedTuple
 
 from factpress.checks.source.typed import SENTENCE_END, TypedNumber
-from factpress.checks.source.typed.words import spoken
+from factpress.checks.source.typed.matches import spoken, stems
 from factpress.syntax.latex.source import Group, Row, Source
 
 _MARKUP = re.compile(r"\\(?!pm\b|\\)(?:[A-Za-z]+|[ ,;:!()])?|[${}~\s\0*]")
@@ -53,10 +54,23 @@ class Spot:
     phrase: list[Spot] = field(default_factory=list)  # converted whole or not at all
     part: str = "mean value"  # words for its part in a phrase of several
     lines: list[Line] = field(default_factory=list)  # its sentence, or its row and its column
-    table: list[Spot] = field(default_factory=list)  # empty outside a table's cells
+    block: list[Spot] = field(default_factory=list)  # its table's numbers, or its paragraph's
     cell: Group | None = None
     sentence: range = range(0)  # its offsets, outside a table
-    paragraph: list[Spot] = field(default_factory=list)  # likewise
+
+    @property
+    def number(self) -> Decimal:
+        return self.typed.numeral.number
+
+    @property
+    def row(self) -> Line:
+        """Its row or its sentence."""
+        return self.lines[0]
+
+    def says(self, names: Sequence[str], weight: float = SENTENCE) -> bool:
+        """Whether its sentence, or its row and its column, have all the words of these names."""
+        wanted = frozenset().union(*map(stems, names))
+        return all(any(x.words.get(stem, 0) >= weight for x in self.lines) for stem in wanted)
 
 
 def lay_out(source: Source, numbers: Iterable[TypedNumber]) -> list[Spot]:
@@ -67,7 +81,7 @@ def lay_out(source: Source, numbers: Iterable[TypedNumber]) -> list[Spot]:
     tables = [table.rows for table in reversed(source.tabulars)]
     for rows in tables or [[row for row in source.rows() if row.cells[1:]]]:
         _place_in_table(rows, spots)
-    _place_in_prose(source, [spot for spot in spots if not spot.table])
+    _place_in_prose(source, [spot for spot in spots if not spot.cell])
     return spots
 
 
@@ -103,17 +117,13 @@ def _join_phrases(spots: list[Spot]) -> None:
             first.part == _LOW or re.search(rf"(?:[(\[]|{_INTERVAL}\W*)\s*$", first.typed.before)
         ):
             part = _HIGH
-        is_unlikely = second.typed.is_word or (
-            first.typed.is_word and first.typed.role != "quantity"
-        )
-        if part is not None and not is_unlikely:
+        is_idle_word = first.typed.is_word and first.typed.role != "quantity"
+        if part is not None and not (is_idle_word or second.typed.is_word):
             first.part, second.part = _LOW if part == _HIGH else first.part, part
             _join(first, second)
     for point, low, high in zip(spots, spots[1:], spots[2:], strict=False):
         is_interval = low.phrase[:2] == [low, high] and high.part == _HIGH
-        is_inside = (
-            low.typed.numeral.number < point.typed.numeral.number < high.typed.numeral.number
-        )
+        is_inside = low.number < point.number < high.number
         if is_interval and is_inside and not re.search(r"\.|\\\\", _between(point, low)):
             _join(point, low)
 
@@ -154,13 +164,12 @@ def _place_in_prose(source: Source, spots: list[Spot]) -> None:
             first, last = own[0].typed.start, own[-1].typed.end
             taken = (x.typed.end + len(nouns[x]) for x in sentence if x.typed.end < first)
             left = max([start, first - _BEFORE, *taken])
-            right = min(
-                [end, last + _AFTER, *(x.typed.start for x in sentence if x.typed.start > last)]
-            )
+            later = (x.typed.start for x in sentence if x.typed.start > last)
+            right = min([end, last + _AFTER, *later])
             whole, near = _without(source, start, end, own), _without(source, left, right, own)
             texts = (earlier, _PARAGRAPH), (whole, SENTENCE), (near, NEAR), (nouns[spot], _NEXT)
             spot.lines = [Line(sentence, _weighted(*texts))]
-            spot.sentence, spot.paragraph = range(start, end), paragraphs[opening]
+            spot.sentence, spot.block = range(start, end), paragraphs[opening]
 
 
 def _cells(row: Row) -> Iterator[tuple[range, Group]]:
@@ -189,7 +198,7 @@ def _place_in_table(rows: list[Row], spots: list[Spot]) -> None:
             section = row.cells[0].text or section
         for place, cell in _cells(row):
             inside = spots[bisect_left(starts, cell.start) : bisect_left(starts, cell.end)]
-            inside = [spot for spot in inside if not spot.table]
+            inside = [spot for spot in inside if not spot.cell]
             is_wordy = _WORDY.search(re.sub(r"\\(?:multi|\w*color)\w*\{\w*\}", "", cell.text))
             if inside and place.start and not is_wordy:
                 column = columns[place.start]
@@ -200,7 +209,7 @@ def _place_in_table(rows: list[Row], spots: list[Spot]) -> None:
                 row_words = _weighted((section, SENTENCE), (" ".join(labels.values()), NEAR))
                 column_words = _weighted((heads[place.start], NEAR))
                 for spot in inside:
-                    spot.table, spot.cell = table, cell
+                    spot.block, spot.cell = table, cell
                     spot.lines = [Line(line, row_words), Line(column, column_words)]
                 for group in (table, line, column):
                     group += inside

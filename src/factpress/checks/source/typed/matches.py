@@ -1,10 +1,11 @@
-"""The results that a typed number could be, at the rounding that its author chose."""
+"""What ties a typed number to a result: its digits, at the author's rounding, and its words."""
 
 import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from factpress.checks.source.typed import TypedNumber
@@ -27,6 +28,14 @@ _MEASURE = re.compile(
 )
 _RANGE_END = "-–<0123456789. "  # may stand between a number and its unit
 _SHARE = re.compile(r"share|rat[ei]|pct|perc|frac|prop|prev|%")
+_WORD = re.compile(r"\\[A-Za-z]+|\d+(?:\.\d+)?|[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*")
+_UNSPOKEN = re.compile(r"\\(?:label|\w*ref|cite\w*|begin|end)\{[^{}]*\}|\\multi\w+\{\w*\}\{.*?\}")
+_EMPTY = frozenset(
+    """a an and are as at be by each for from had has have in is it its of on one or our over per
+    than that the their them these they this to was we were which with""".split()
+)
+_FILLERS = {"n", "num", "numbe", "count", "total"}  # stems of a key that name nothing
+_STEM = 5  # letters
 
 
 class Known(NamedTuple):
@@ -48,6 +57,15 @@ class Match(NamedTuple):
     factor: float = 1
     is_loose: bool = False  # it takes a change of sign or scale, or a rough rounding
     blob: str = ""
+
+    @property
+    def is_percent(self) -> bool:
+        return _scale_of(self.format) == 100
+
+    @property
+    def scale(self) -> float:
+        """What the result is multiplied by, in all."""
+        return self.factor * _scale_of(self.format)
 
     def printed(self, value: Value, style: Style = DEFAULT) -> str:
         scaled = value if self.factor == 1 else Value(value.value * self.factor)
@@ -79,7 +97,7 @@ def known_numbers(leaves: Iterable[tuple[str, Value]], blob: str = "") -> list[K
 def _kind(key: str, value: Value) -> str:
     if is_pvalue(value) or _P_KEY.search(key):
         return "pvalue"
-    if scale_of(str(value.format)) == 100:
+    if _scale_of(str(value.format)) == 100:
         return "share"
     name = " ".join([*parts(key)[1:][-2:], value.about]).lower()
     return "measure" if _MEASURE.search(name) and not _SHARE.search(name) else ""
@@ -105,7 +123,7 @@ class KnownNumbers:
             return [Match(known.key, known.among, format, blob=known.blob) for known in bounded]
         is_relative = typed.numeral.unit or _FACTOR.match(typed.after)
         for numeral, format, factor in _readings(typed):
-            scale = scale_of(format)
+            scale = _scale_of(format)
             # Rounded to one digit, a number would match nearly anything.
             is_exact = numeral.decimals == 0 and abs(number) < 10 and scale == abs(factor) == 1
             reach = 0 if is_exact else 0.51 * 10.0**-numeral.decimals + abs(number) * 1e-15
@@ -126,9 +144,8 @@ class KnownNumbers:
 
     def is_crowded(self, typed: TypedNumber, match: Match) -> bool:
         """Whether more than 3 in 100 numbers near this one, at its precision, match a result."""
-        scale = match.factor * scale_of(match.format)
         number, reach = float(typed.numeral.number), 50 * 10.0**-typed.numeral.decimals
-        near = self._between((number - reach) / scale, (number + reach) / scale)
+        near = self._between((number - reach) / match.scale, (number + reach) / match.scale)
         return len({known.number for known in near}) > 3
 
     def _between(self, *ends: float) -> list[Known]:
@@ -142,7 +159,7 @@ def bound_of(typed: TypedNumber) -> str:
     return is_end[0][0] if is_end else typed.numeral.relation
 
 
-def scale_of(format: str) -> int:
+def _scale_of(format: str) -> int:
     return 100 if format.startswith(("percent", "points")) else 1
 
 
@@ -169,3 +186,25 @@ def _readings(typed: TypedNumber) -> Iterator[tuple[Numeral, str, float]]:
         yield numeral, plain, 1000.0 ** -(multiple.lastindex or 0)
     elif not (numeral.unit or typed.is_word or _MEASURE.match(typed.after.lstrip(_RANGE_END))):
         yield numeral, f"digits({places})", 100  # a share, in a column whose heading has the %
+
+
+@lru_cache(maxsize=8192)
+def stems(name: str) -> frozenset[str]:
+    """The first letters of each word in a name or a text, even in snake_case or camelCase."""
+    words = _WORD.findall(_UNSPOKEN.sub(" ", name))
+    kept = (word.lower() for word in words if word[0] != "\\" and word not in _EMPTY)
+    found = (x if x[0].isdigit() else re.sub(r"(?<=...)s$", "", x)[:_STEM] for x in kept)
+    return frozenset(found) or frozenset(re.findall("^or$", name))  # alone, it is an odds ratio
+
+
+@lru_cache(maxsize=8192)
+def spoken(text: str) -> frozenset[str]:
+    """The stems that a text names. "Accuracy" names `acc` too."""
+    whole = stems(text)
+    return whole | {stem[:size] for stem in whole for size in (3, 4) if stem.isalpha()}
+
+
+def is_named(key: str, text: str) -> bool:
+    """Whether `text` has every word of the key's last part, as "37 sites" has of trial.n_sites."""
+    name = stems(parts(key)[-1]) - _FILLERS
+    return any(len(stem) > 1 and stem.isalpha() for stem in name) and name <= spoken(text)

@@ -21,10 +21,9 @@ from factpress.base.files import decode_text, text_or_empty, write_atomically
 from factpress.base.git import Repository
 from factpress.base.settings import Project
 from factpress.base.tree import Disk
-from factpress.checks.source.typed import TypedNumber
-from factpress.checks.source.typed.matches import Known, KnownNumbers, Match, known_numbers
+from factpress.checks.source.typed import TypedNumber, matches
+from factpress.checks.source.typed.matches import Known, KnownNumbers, Match
 from factpress.checks.source.typed.quantities import is_year
-from factpress.checks.source.typed.words import is_named
 from factpress.data.constants import CONSTANTS_FILE, parse_constants
 from factpress.render.rendering import Rendering
 from factpress.results.facts import Facts
@@ -44,48 +43,49 @@ _SETS_LEVEL = re.compile(
 
 
 class Stale(NamedTuple):
-    typed: TypedNumber
-    matches: list[Match]  # the lost results that fit it best
+    """What has become of the results that gave a number."""
+
+    lost: list[Match]  # those that fit it best, of all that no longer give it. Mostly none.
     is_certain: bool  # otherwise another result gives the number just as credibly
+    to_note: list[Match]  # what git does not know, or may forget
 
 
 class _Note(NamedTuple):
-    name: str  # of the number: see `_name`
+    """One line of a file of notes."""
+
+    typed: str  # see `_name`
     file: str
-    match: Match
-
-
-class _Answer(NamedTuple):
-    lost: list[Match]  # empty unless the number is stale
-    is_certain: bool
-    to_note: list[Match]
+    key: str
+    among: int
+    format: str
+    factor: float = 1
 
 
 _Weigh = Callable[[Known | Match], int]
 _watches: dict[str, "_Watch"] = {}  # the latest for each main file
 
 
-def find_stale(rendering: Rendering, facts: Facts, numbers: Sequence[TypedNumber]) -> list[Stale]:
+def find_stale(
+    rendering: Rendering, facts: Facts, numbers: Sequence[TypedNumber]
+) -> dict[TypedNumber, Stale]:
     """The stale ones among a document's `numbers`. Notes what the others match, for later."""
     project, document = rendering.files.project, rendering.document
     if not (facts.records or facts.constants):
-        return []
+        return {}
     file = f"typed/{document.name}.jsonl"
     tracked, private = (project.root / top / file for top in (RESULTS_FOLDER, PRIVATE_FOLDER))
     # A note outlives its number if the file was not read, as when only TeX sees it being loaded.
     names, read = set(map(_name, numbers)), rendering.files.checksums
     secrets = list(_read_notes(private))
-    notes = [n for n in [*_read_notes(tracked), *secrets] if n.name in names or n.file not in read]
-    answers = _Watch.of(rendering, facts, numbers).answers(numbers, notes) if numbers else []
-    pairs = list(zip(numbers, answers, strict=True))
+    notes = [n for n in [*_read_notes(tracked), *secrets] if n.typed in names or n.file not in read]
+    answers = list(_Watch.of(rendering, facts, numbers).answers(numbers, notes)) if numbers else []
     is_saved = isinstance(rendering.files.tree, Disk)
     if rendering.complete and is_saved and document in project.documents.values():
-        for typed, answer in pairs:
-            notes += (_Note(_name(typed), typed.file, match) for match in answer.to_note)
-        secrets += (note for note in notes if is_private(project.root, parts(note.match.key)[0]))
+        notes += (_Note(_name(x), x.file, *m[:4]) for x, stale in answers for m in stale.to_note)
+        secrets += (note for note in notes if is_private(project.root, parts(note.key)[0]))
         _write_notes(private, {*notes} & {*secrets})
         _write_notes(tracked, {*notes} - {*secrets})
-    return [Stale(typed, lost, is_certain) for typed, (lost, is_certain, _) in pairs if lost]
+    return {typed: stale for typed, stale in answers if stale.lost}
 
 
 @dataclass
@@ -96,7 +96,7 @@ class _Watch:
     files: set[str]  # that have typed numbers
     printed: set[str]  # the keys of the table cells that the document prints
     facts: Facts = field(compare=False)
-    last: dict[Hashable, _Answer] = field(default_factory=dict, compare=False)
+    last: dict[Hashable, Stale] = field(default_factory=dict, compare=False)
 
     @staticmethod
     def of(rendering: Rendering, facts: Facts, numbers: Sequence[TypedNumber]) -> "_Watch":
@@ -122,20 +122,21 @@ class _Watch:
         memo = Memo[KnownNumbers](self.project, "typed/today", stamp)
         return memo.load_or_make(lambda: KnownNumbers(_watched(self.facts)))
 
-    def answers(self, numbers: Sequence[TypedNumber], notes: list[_Note]) -> list[_Answer]:
+    def answers(
+        self, numbers: Sequence[TypedNumber], notes: list[_Note]
+    ) -> Iterator[tuple[TypedNumber, Stale]]:
         """The last answers are kept, so that only the numbers near an edit are looked up again."""
         repeats, noted = Counter(typed.text for typed in numbers), defaultdict(list)
         for note in notes:
-            noted[note.name].append(note.match)
-        earlier, self.last, found = self.last, {}, []
+            noted[note.typed].append(Match(*note[2:]))
+        earlier, self.last = self.last, {}
         for x in numbers:
             known = repeats[x.text] > _FREQUENT, tuple(noted[_name(x)])
             question = known, x.written, x.english, x.role, x.mode, x.before, x.after, x.sentence
-            self.last[question] = earlier.get(question) or self._answer(x, *known)
-            found.append(self.last[question])
-        return found
+            answer = self.last[question] = earlier.get(question) or self._answer(x, *known)
+            yield x, answer
 
-    def _answer(self, typed: TypedNumber, is_frequent: bool, noted: Sequence[Match]) -> _Answer:
+    def _answer(self, typed: TypedNumber, is_frequent: bool, noted: Sequence[Match]) -> Stale:
         weigh = _weigher(typed, is_frequent, self.printed)
         past = [*filter(weigh, noted), *self.history.matches(typed, weigh)]
         now = self.today.matches(typed, weigh)
@@ -150,9 +151,9 @@ class _Watch:
         best = max(map(weigh, lost), default=_CHANCE)
         lost = [match for match in lost if weigh(match) == best]
         if best > max(map(weigh, now), default=_CHANCE):
-            return _Answer(lost, True, unknown + [match for match in lost if match.blob])
+            return Stale(lost, True, unknown + [match for match in lost if match.blob])
         is_suspect = typed.is_distinctive or typed.numeral.relation
-        return _Answer(lost if is_suspect else [], False, unknown)
+        return Stale(lost if is_suspect else [], False, unknown)
 
 
 def _weigher(typed: TypedNumber, is_frequent: bool, printed: Container[str]) -> _Weigh:
@@ -167,7 +168,7 @@ def _weigher(typed: TypedNumber, is_frequent: bool, printed: Container[str]) -> 
     def weigh(match: Known | Match) -> int:
         if may_be_year and _YEAR_KEY.search(match.key):
             return _CHANCE
-        if is_named(match.key, context):
+        if matches.is_named(match.key, context):
             return _NAMED
         if is_unlikely or is_level or is_common:
             return _CHANCE
@@ -231,7 +232,7 @@ class _History:
 
 def _watched(facts: Facts, blob: str = "") -> Iterator[Known]:
     """`tests` is left out: it counts over all records, and git gives them one at a time."""
-    numbers = known_numbers(facts.leaves(), blob)
+    numbers = matches.known_numbers(facts.leaves(), blob)
     return (k for k in numbers if k.among <= _LARGEST_TABLE and not k.key.startswith("tests."))
 
 
@@ -242,15 +243,12 @@ def _name(typed: TypedNumber) -> str:
 
 def _read_notes(path: Path) -> Iterator[_Note]:
     for line in text_or_empty(path).splitlines():
-        with suppress(ValueError, TypeError, KeyError, AttributeError):  # such as a merge's marker
-            note = json.loads(line)
-            yield _Note(note.pop("typed"), note.pop("file"), Match(**note))
+        with suppress(ValueError, TypeError):  # such as a merge's marker
+            yield _Note(**json.loads(line))
 
 
 def _write_notes(path: Path, notes: set[_Note]) -> None:
-    fields = ("typed", "file", "key", "among", "format", "factor")
-    lines = {json.dumps(dict(zip(fields, (*n[:2], *n.match), strict=False))) for n in notes}
-    if lines:
-        write_atomically(path, "".join(f"{line}\n" for line in sorted(lines)))
+    if lines := sorted(f"{json.dumps(note._asdict())}\n" for note in notes):
+        write_atomically(path, "".join(lines))
     else:
         path.unlink(missing_ok=True)

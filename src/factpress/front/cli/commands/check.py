@@ -5,17 +5,11 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from factpress.base.diagnostics import (
-    CODES,
-    did_you_mean,
-    failure,
-    has_errors,
-    in_order,
-)
+from factpress.base.diagnostics import CODES, failure, has_errors, hint_among, in_order
 from factpress.base.settings import Project, find_project, load_project
 from factpress.checks.baseline import BASELINE_FILE
 from factpress.checks.baseline.verdict import in_words
-from factpress.checks.source.typed.offers import Offer
+from factpress.checks.source.typed.advice import Offer
 from factpress.front.cli.printing import Console, counted, print_diagnostics, print_lines
 from factpress.pipeline.adopting import obstacles, renew_baseline, survey_build
 from factpress.pipeline.checking import Checker
@@ -24,26 +18,15 @@ from factpress.pipeline.runner import current_facts, refresh_results
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "files",
-        nargs="*",
-        metavar="FILE",
-        help="by default, every document; after --baseline, also the codes to renew",
-    )
+    about = "by default, every document; after --baseline, also the codes to renew"
+    parser.add_argument("files", nargs="*", metavar="FILE", help=about)
     action = parser.add_mutually_exclusive_group()
-    action.add_argument(
-        "--baseline",
-        action="store_true",
-        help=f"record what is wrong today in {BASELINE_FILE}, so that only new faults fail",
-    )
-    action.add_argument(
-        "--fix",
-        action="store_true",
-        help="write \\val for the typed numbers that are beyond doubt; on a terminal, offer more",
-    )
-    parser.add_argument(
-        "--dry-run", action="store_true", help="with --fix, show each replacement and make none"
-    )
+    about = f"record what is wrong today in {BASELINE_FILE}, so that only new faults fail"
+    action.add_argument("--baseline", action="store_true", help=about)
+    about = "write \\val for the typed numbers that are beyond doubt; on a terminal, offer more"
+    action.add_argument("--fix", action="store_true", help=about)
+    about = "with --fix, show each replacement and make none"
+    parser.add_argument("--dry-run", action="store_true", help=about)
 
 
 def run(arguments: Namespace) -> int:
@@ -51,8 +34,7 @@ def run(arguments: Namespace) -> int:
         raise failure(None, None, "--dry-run goes with --fix")
     codes = _codes_among(arguments.files) if arguments.baseline else []
     paths = [Path(file).absolute() for file in arguments.files if file not in codes]
-    needs_project = arguments.fix or not paths
-    find = load_project if needs_project else find_project
+    find = load_project if arguments.fix or not paths else find_project
     found = find(paths[0].parent if paths else None)
     project = found or Project(Path.cwd())
     files = [project.relative(path.parent.resolve() / path.name) for path in paths]
@@ -72,8 +54,7 @@ def run(arguments: Namespace) -> int:
 def _codes_among(words: list[str]) -> list[str]:
     for word in words:
         if word not in CODES and not Path(word).suffix and not Path(word).exists():
-            hint = did_you_mean(word, CODES) or f"the codes are {', '.join(CODES)}"
-            raise failure(word, None, "no such file or code", hint)
+            raise failure(word, None, "no such file or code", hint_among(word, CODES, "codes"))
     return [word for word in words if word in CODES]
 
 
@@ -87,10 +68,8 @@ def _record(project: Project, files: list[str], codes: Sequence[str], console: C
     # Read again, since compiling shows the files that macros load.
     checker = Checker(project, facts, files)
     counts = renew_baseline(checker, builds, codes)
-    recorded = in_words(counts) or "no faults"
-    print(
-        f"Recorded {recorded} in {BASELINE_FILE}. Commit it; only new ones will fail.", flush=True
-    )
+    recorded = f"Recorded {in_words(counts) or 'no faults'} in {BASELINE_FILE}."
+    print(f"{recorded} Commit it; only new ones will fail.", flush=True)
     stale = (found for adviser in checker.advisers() for found in adviser.findings([]))
     print_diagnostics(in_order([*stale, *(found for b in builds for found in obstacles(b))]))
     for built in builds:
