@@ -14,7 +14,7 @@ from factpress.pipeline.documents import default_documents, last_sources, worksp
 
 def head_start(arguments: Sequence[str]) -> ExitStack:
     """Its context holds the lock, and at its end stops any process that the build has not taken."""
-    gc.set_threshold(50_000)  # a build makes many objects and little garbage
+    gc.set_threshold(1_000_000)  # a build makes many objects and little garbage
     atexit.register(gc.freeze)  # or Python would spend 50 ms on freeing them as it ends
     held = ExitStack()
     with suppress(Failure, OSError):  # the build meets the same mistake, or waits for the lock
