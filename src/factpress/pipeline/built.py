@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from factpress.base.cache import Memo
 from factpress.base.diagnostics import Diagnostic, Failure, failure
@@ -24,15 +24,13 @@ from factpress.syntax.latex.source import Source
 from factpress.tex.blame import compile_or_retry_plain, tex_findings
 from factpress.tex.mirror import Mirror
 from factpress.tex.passes import Compiled
-from factpress.tex.prestart import PrestartedTeX, with_pause
-from factpress.tex.stage import Decoration, Stage, stage, undecorated
+from factpress.tex.prestart import with_pause
+from factpress.tex.stage import Stage, stage
 from factpress.tex.twins import Typeset
 from factpress.tex.workspace import Workspace
 
 if TYPE_CHECKING:
     from factpress.checks.baseline.verdict import Allowed, Verdict
-
-Check = Callable[[Rendering, Facts], list[Diagnostic]]
 
 _MOST_ROUNDS, _MOST_LABEL_ROUNDS = 8, 5
 
@@ -114,11 +112,22 @@ class BuiltDocument:
         return [*pages_of_uses(self.typeset)]
 
 
-def page_marks(place: int, use: Use) -> tuple[str, str]:
+def _page_marks(place: int, use: Use) -> tuple[str, str]:
     """Have TeX log the page of each use."""
     if use.is_long:
         return rf"\factpresslongmark{{{place}}}", ""
     return "", "" if use.raw else rf"\factpressmark{{{place}}}"
+
+
+class Hooks(NamedTuple):
+    """What a published build and a preview do differently."""
+
+    lay_out: Callable[[Rendering], Stage] = lambda one: with_pause(stage(one, _page_marks))
+    more_checks: Callable[[Rendering, Facts], list[Diagnostic]] = lambda *_: []
+    compiled: Callable[[Compiled], object] = lambda _: None  # called before the pages are checked
+
+
+_PLAIN = Hooks()
 
 
 def render_document(
@@ -132,22 +141,13 @@ def render_document(
     return rendering
 
 
-def build_document(
-    workspace: Workspace,
-    facts: Facts,
-    decorate: Decoration = page_marks,
-    *,
-    amend: Callable[[Stage], Stage] = with_pause,
-    prestarted: PrestartedTeX | None = None,
-    more_checks: Check | None = None,
-) -> BuiltDocument:
+def build_document(workspace: Workspace, facts: Facts, hooks: Hooks = _PLAIN) -> BuiltDocument:
     """Render, check and compile. Every mistake that can be seen is among the findings.
 
     The documents that it refers to with xr are built too, until each has the others' final labels.
     """
-    build = partial(_build_alone, workspace, facts, decorate, amend, prestarted, more_checks)
     main = workspace.document.main
-    builds = {main: build()}
+    builds = {main: _build_alone(workspace, facts, hooks)}
     links = {main: referred_to(builds[main].rendering)}
     for _ in range(_MOST_LABEL_ROUNDS):
         while new := {
@@ -156,7 +156,7 @@ def build_document(
             for file, document in new.items():
                 home = workspace.home / "external" / digest(file)[:12]
                 other = replace(workspace, document=document, home=home, synctex=False)
-                builds[file] = _build_alone(other, facts)
+                builds[file] = _build_alone(other, facts, _PLAIN)
                 links[file] = referred_to(builds[file].rendering)
         due = []
         for file, built in builds.items():
@@ -167,7 +167,9 @@ def build_document(
         if not due:
             return _with_others(builds.pop(main), list(builds.values()))
         for one in due:
-            builds[one.document.main] = build() if one is workspace else _build_alone(one, facts)
+            builds[one.document.main] = _build_alone(
+                one, facts, hooks if one is workspace else _PLAIN
+            )
     message = f"labels still move between the documents after {_MOST_LABEL_ROUNDS} rounds"
     raise failure(main, None, message, "reword the text near a page reference")
 
@@ -188,20 +190,13 @@ def _with_others(built: BuiltDocument, others: list[BuiltDocument]) -> BuiltDocu
     return built
 
 
-def _build_alone(
-    workspace: Workspace,
-    facts: Facts,
-    decorate: Decoration = undecorated,
-    amend: Callable[[Stage], Stage] = with_pause,
-    prestarted: PrestartedTeX | None = None,
-    more_checks: Check | None = None,
-) -> BuiltDocument:
+def _build_alone(workspace: Workspace, facts: Facts, hooks: Hooks) -> BuiltDocument:
     # TeX may load files that no scan can foresee, as through an author's macro. They are staged
     # too once it has, and remembered so that the next build takes a single round.
     memo = _loaded_by_macros(workspace)
     for _ in range(_MOST_ROUNDS):
         also, rendering = memo.load() or [], render_document(workspace, facts)
-        check = cache(partial(_check_sources, rendering, facts, more_checks))
+        check = cache(partial(_check_sources, rendering, facts, hooks))
         if workspace.document.is_markdown or not rendering.complete:
             memo.forget()
             written, found = markdown.write(rendering) if rendering.complete else (None, [])
@@ -210,8 +205,10 @@ def _build_alone(
         staged, compiled = None, None
         meanwhile = partial(_while_tex_runs, check)
         try:
-            decorated = amend(stage(rendering, decorate))
-            typeset = compile_or_retry_plain(workspace, rendering, decorated, prestarted, meanwhile)
+            typeset = compile_or_retry_plain(
+                workspace, rendering, hooks.lay_out(rendering), meanwhile
+            )
+            hooks.compiled(typeset.compiled)
             from factpress.checks.pages import check_pages
 
             staged, compiled = typeset.stage, typeset.compiled
@@ -242,10 +239,10 @@ def _while_tex_runs(check: Callable[[], object]) -> None:
     check()
 
 
-def _check_sources(rendering: Rendering, facts: Facts, more: Check | None) -> list[Diagnostic]:
+def _check_sources(rendering: Rendering, facts: Facts, hooks: Hooks) -> list[Diagnostic]:
     from factpress.checks.source.document import check_sources  # no check loads before TeX runs
 
-    return [*check_sources(rendering, facts), *(more(rendering, facts) if more else ())]
+    return [*check_sources(rendering, facts), *hooks.more_checks(rendering, facts)]
 
 
 def _judge(

@@ -40,7 +40,7 @@ def workspace_of(project: Project, document: Document) -> Workspace:
 
 def last_build(project: Project, document: Document) -> Memo[LastBuild]:
     """The latest build of a document, whether it was published or not."""
-    return Memo(project, f"documents/{document.name}/last-build")
+    return Memo(project, f"documents/{document.name}/last-build", is_held=True)
 
 
 def published_pictures(project: Project, document: Document) -> list[Path]:
@@ -90,16 +90,14 @@ def publish(
     warnings = current_warnings(project, document, catalogue)  # first, so no change is missed
     warnings.forget()
     with PrestartedTeX(workspace) as prestarted:
-        prestarted.fill(1)  # TeX loads the last preamble while Python loads Jinja and renders
+        prestarted.fill(1)  # TeX loads the last preamble while Python renders
         from factpress.pipeline import rereading
-        from factpress.pipeline.built import build_document
+        from factpress.pipeline.built import Hooks, build_document
         from factpress.pipeline.tracked import renew_tracked
         from factpress.results.facts import load_facts
 
         facts = load_facts(project, catalogue)
-        built = build_document(
-            workspace, facts, prestarted=prestarted, more_checks=rereading.warnings
-        )
+        built = build_document(workspace, facts, Hooks(more_checks=rereading.warnings))
     owned.remove(project, project.build / LEDGER_FILE)  # it describes the old output
     built, moved = renew_tracked(built, facts, frozen=frozen)
     is_sound = not has_errors(findings := built.findings)

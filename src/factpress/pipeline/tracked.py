@@ -8,7 +8,7 @@ from factpress.base.diagnostics import Diagnostic, failure, has_errors
 from factpress.base.edits import rewrite
 from factpress.base.files import encode_text
 from factpress.pipeline import markdown, rereading
-from factpress.pipeline.built import BuiltDocument, build_document
+from factpress.pipeline.built import BuiltDocument, Hooks, build_document
 from factpress.results.facts import Facts
 from factpress.results.record import Record, load_file
 
@@ -44,6 +44,6 @@ def renew_tracked(
         if not unchanged(project, {main: built.rendering.files.checksums[main]}):
             raise failure(main, None, "it was saved while it was being built", "build again")
         rewrite((project.root / main).resolve(), edits)
-        again = build_document(built.workspace, facts, more_checks=rereading.warnings)
+        again = build_document(built.workspace, facts, Hooks(more_checks=rereading.warnings))
         built, _ = renew_tracked(again, facts, frozen=True)
     return built, moved

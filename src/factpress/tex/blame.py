@@ -11,7 +11,6 @@ from factpress.base.diagnostics import Diagnostic
 from factpress.render.rendering import Rendering
 from factpress.tex.log import Log, explain, undefined_command
 from factpress.tex.passes import Compiled, TexError, compile_stage, is_typo
-from factpress.tex.prestart import PrestartedTeX
 from factpress.tex.stage import Stage, stage
 from factpress.tex.twins import Change, Typeset, compile_variant
 from factpress.tex.workspace import Workspace
@@ -21,7 +20,6 @@ def compile_or_retry_plain(
     workspace: Workspace,
     rendering: Rendering,
     decorated: Stage,
-    prestarted: PrestartedTeX | None,
     meanwhile: Callable[[], object],
 ) -> Typeset:
     """Compile `decorated`, or else a plainer stage, so that every error left is the document's.
@@ -29,7 +27,7 @@ def compile_or_retry_plain(
     An error is the document's only if it remains without our marks, old auxiliary files and the
     splitting of frames. Those errors are remembered, so an allowed one costs no further run.
     """
-    run = partial(compile_stage, workspace, prestarted=prestarted, meanwhile=meanwhile)
+    run = partial(compile_stage, workspace, meanwhile=meanwhile)
     confirmed: Memo[Counter[str]] = workspace.memo("confirmed-errors")
     has_old_files = bool(workspace.kept_auxiliary.load())
     # The staged files in which our marks caused errors. While they stay, so would the errors.

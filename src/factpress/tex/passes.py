@@ -43,12 +43,11 @@ def compile_stage(
     stage: Stage,
     *,
     afresh: bool = False,
-    prestarted: PrestartedTeX | None = None,
     meanwhile: Callable[[], object] = tuple,
 ) -> Compiled:
     """The PDF of a stage, in the workspace. If nothing has changed, TeX is not run at all.
 
-    Auxiliary files come from the last run that made a PDF, unless `afresh`. A `prestarted`
+    Auxiliary files come from the last run that made a PDF, unless `afresh`. A prestarted
     process makes the first pass, if one fits. `meanwhile` is called during each pass.
     """
     project, texts = workspace.project, stage.texts()
@@ -56,7 +55,7 @@ def compile_stage(
     stamp = [texts, project.date, workspace.search_path, repr(workspace.document)]
     memo: Memo[Compiled] = Memo(project, workspace.home / "compiled", stamp)
     if afresh or not (compiled := memo.load()):
-        waiting = prestarted.take(stage) if prestarted and not afresh else None
+        waiting = None if afresh else PrestartedTeX(workspace).take(stage)
         compiled = _compile(waiting or Output(workspace, afresh=afresh), stage, meanwhile)
         pdf = signatures(project, [project.relative(compiled.pdf)])
         memo.save(compiled, {**compiled.dependencies, **pdf})

@@ -59,9 +59,7 @@ def test_a_change_to_what_it_has_read_is_never_missed(project, prestarted):
     ]:
         wait_at_the_pause(prestarted)
         os.utime(project.write(name, text), (0, 0))
-        assert expected in pdf_text(
-            compile_stage(prestarted.workspace, staged(project), prestarted=prestarted).pdf
-        )
+        assert expected in pdf_text(compile_stage(prestarted.workspace, staged(project)).pdf)
 
 
 def test_it_gives_the_bytes_of_a_cold_run(project, prestarted):
@@ -76,9 +74,7 @@ def test_it_gives_the_bytes_of_a_cold_run(project, prestarted):
     waiting.discard()
 
     wait_at_the_pause(prestarted)
-    warm = compile_stage(
-        prestarted.workspace, edited("Warm"), prestarted=prestarted
-    ).pdf.read_bytes()
+    warm = compile_stage(prestarted.workspace, edited("Warm")).pdf.read_bytes()
     assert warm == compile_stage(prestarted.workspace, edited("Warm"), afresh=True).pdf.read_bytes()
 
 

@@ -16,7 +16,7 @@ import watchfiles
 from factpress.base.settings import Project
 from factpress.base.tree import is_litter
 
-_QUIET = 10  # milliseconds without an event, after which a save counts as complete
+_QUIET = 5  # milliseconds without an event, after which a save counts as complete
 
 
 class WatchedNames:

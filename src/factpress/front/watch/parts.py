@@ -14,8 +14,9 @@ from pathlib import Path
 
 from factpress.base.files import read_text
 from factpress.render.mapped import MappedText
+from factpress.render.rendering import Rendering
 from factpress.tex.prestart import body_name, with_pause
-from factpress.tex.stage import Stage
+from factpress.tex.stage import Stage, stage
 
 _MACROS = "factpress-parts.tex"
 _MARKED = re.compile(r"\\factpresspart\{(\d+)\}.*?\\factpresspartend\{\1\}", re.S)
@@ -24,19 +25,19 @@ _NOTE = re.compile(r"^%factpress (begin|end) (\d+) (\d+) (\S*) ?(.*)\n", re.M)
 _CHAPTER_AUX = re.compile(r"^\\@input\{(.*)\}$", re.M)
 
 
-def with_marks(stage: Stage) -> Stage:
+def with_marks(rendering: Rendering) -> Stage:
     """A stage that pauses after its preamble, with a numbered mark around each part."""
-    stage = with_pause(stage)
-    if body_name(stage) not in stage.files:
-        return stage
-    is_deck = any(map(_is_beamer, stage.files.values()))
-    if not (is_deck or any(any(_chapters(file)) for file in stage.files.values())):
-        return stage
-    files, number = dict(stage.files), 0
+    staged = with_pause(stage(rendering))
+    if body_name(staged) not in staged.files:
+        return staged
+    is_deck = any(map(_is_beamer, staged.files.values()))
+    if not (is_deck or any(any(_chapters(file)) for file in staged.files.values())):
+        return staged
+    files, number = dict(staged.files), 0
     find, before_end = (_frames, "\n") if is_deck else (_chapters, "")
-    for name, whole in stage.files.items():
+    for name, whole in staged.files.items():
         marked, position = MappedText(), 0
-        if name == body_name(stage) and len(whole):
+        if name == body_name(staged) and len(whole):
             marked.add(f"\\input{{{_MACROS}}}%\n", whole.place_at(0))
         for start, end in find(whole) if name.endswith(".tex") else ():
             number += 1
@@ -51,7 +52,7 @@ def with_marks(stage: Stage) -> Stage:
             files[name] = marked
     names = ("parts.tex", "frames.tex" if is_deck else "chapters.tex")
     macros = "".join(read_text(Path(__file__).with_name(name)) for name in names)
-    return replace(stage, files=files, generated=stage.generated | {_MACROS: macros})
+    return replace(staged, files=files, generated=staged.generated | {_MACROS: macros})
 
 
 def _is_beamer(file: MappedText) -> bool:

@@ -15,12 +15,12 @@ from factpress.checks.source.document import check_sources
 from factpress.front.watch.parts import Footprint, edited_part, footprints, with_marks
 from factpress.front.watch.splice import splice_part
 from factpress.front.watch.synctex import for_author
-from factpress.pipeline.built import build_document, render_document
+from factpress.pipeline.built import Hooks, build_document, render_document
 from factpress.pipeline.listener import Listener
 from factpress.results.facts import Facts
 from factpress.tex.output import Output
+from factpress.tex.passes import Compiled
 from factpress.tex.prestart import PrestartedTeX
-from factpress.tex.stage import stage, undecorated
 from factpress.tex.workspace import Workspace
 
 
@@ -83,26 +83,37 @@ class Preview:
         self.inputs = self.inputs | rendering.files.checksums.keys()
         if not (rendering.complete and unchanged(workspace.project, shown.dependencies)):
             return
-        staged = with_marks(stage(rendering))
+        staged = with_marks(rendering)
         texts = staged.texts()
         if not (part := shown.parts.get(edited_part(shown.texts, texts) or 0)):
             return
         workspace.write_source(texts)
         output = self.prestarted.take(staged) or Output(workspace)
-        if pdf := splice_part(output, staged, part, shown.pdf):
+        try:
+            if not (pdf := splice_part(output, staged, part, shown.pdf)):
+                return
             self._show(replace(shown, pdf=pdf, texts=texts))
             self.listener.shown(self.pdf, part.pages, time.monotonic() - since)
-            self.prestarted.fill(2)
-            findings = judge(rendering, check_sources(rendering, facts)).findings
-            self._said, self.outcome = [found for found in findings if not found.note], None
-            self.listener.judged(self._said)
+        finally:
+            output.discard()
+        self.prestarted.fill(2)
+        findings = judge(rendering, check_sources(rendering, facts)).findings
+        self._said, self.outcome = [found for found in findings if not found.note], None
+        self.listener.judged(self._said)
 
     def full_pass(self, facts: Facts, since: float) -> None:
         """Build the whole document. `since` is when the save was noticed."""
-        workspace = self.workspace
-        built = build_document(
-            workspace, facts, undecorated, amend=with_marks, prestarted=self.prestarted
-        )
+        workspace, announced = self.workspace, list[bytes]()
+
+        def show_at_once(compiled: Compiled) -> None:
+            """The page checks take a while, and only TeX's errors keep a preview back."""
+            pdf, is_clean = compiled.pdf.read_bytes(), not compiled.log.errors
+            if self._shown and pdf != self._shown.pdf and is_clean and not compiled.lists.findings:
+                self._show(_Shown(pdf, {}, {}, {}))
+                self.listener.shown(self.pdf, None, time.monotonic() - since)
+                announced.append(pdf)
+
+        built = build_document(workspace, facts, Hooks(with_marks, compiled=show_at_once))
         read, compiled = built.rendering.files.checksums, built.compiled
         root, looked_at = workspace.project.root, compiled.dependencies if compiled else {}
         inputs = {*read, *(name for name in looked_at if not workspace.is_installed(root / name))}
@@ -123,7 +134,8 @@ class Preview:
             self._show(_Shown(pdf, built.stage.texts(), compiled.dependencies, parts))
             self.inputs = inputs
             if self._is_news(read, built.findings):
-                self.listener.shown(self.pdf, None, time.monotonic() - since)
+                if pdf not in announced:
+                    self.listener.shown(self.pdf, None, time.monotonic() - since)
                 self.listener.judged([d for d in built.findings if not (d.note or d in self._said)])
             self.prestarted.fill(2 if parts else 1)  # for a part, and for the full pass behind it
             synctex = compiled.pdf.with_suffix(".synctex").read_bytes()

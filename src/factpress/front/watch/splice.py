@@ -14,14 +14,11 @@ _PAGE_ENTRIES = ("/Contents", "/Resources", "/Annots", "/Group", "/Trans", "/Dur
 
 def splice_part(output: Output, stage: Stage, old: Footprint, whole: bytes) -> bytes | None:
     """The whole PDF with this part set anew; None if it has a mistake, or others would change."""
-    try:
-        code, _ = output.run(stage, line=old.instruction)
-        new = footprints(output.file(".aux")).get(old.number)
-        if code or not new or not new.fits(old):
-            return None
-        return _replace_pages(whole, old.pages, output.file(".pdf"), new.pages)
-    finally:
-        output.discard()
+    code, _ = output.run(stage, line=old.instruction)
+    new = footprints(output.file(".aux")).get(old.number)
+    if code or not new or not new.fits(old):
+        return None
+    return _replace_pages(whole, old.pages, output.file(".pdf"), new.pages)
 
 
 def _replace_pages(whole: bytes, old: range, source: Path, new: range) -> bytes:
