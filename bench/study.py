@@ -17,7 +17,7 @@ from factpress.base.settings import load_project
 from factpress.pdf.reading import pdf_text
 from factpress.pipeline.runner import built_documents
 from factpress.pipeline.tasks import Build
-from factpress.share.latex.plain import export
+from factpress.share.latex import plain_files
 
 ROOT = Path(__file__).resolve().parents[1]
 DOCUMENTS = ("slides", "paper")
@@ -60,7 +60,7 @@ class Study:
         with closing(Build(load_project(self.root))) as build, chdir(self.root):
             for built in built_documents(build, "nothing is measured"):
                 folder = self.folder / "plain" / self.root.name / built.name
-                for name, content in export(built).files.items():
+                for name, content in plain_files(built).items():
                     write_atomically(folder / name, content)
                 mains[built.name] = folder / f"{built.workspace.job}.tex"
         return mains

@@ -2,7 +2,7 @@ import pytest
 
 from factpress.base.settings import load_project
 from factpress.pipeline.documents import last_build
-from factpress.share.latex.plain import export
+from factpress.share.latex import plain_files
 from factpress.share.stripping import strip
 from factpress.tex.lists import sorting
 from factpress.tex.lists.request import Pass
@@ -25,7 +25,7 @@ def built(project, name="paper"):
 def exported(project):
     """As in a release, which strips its copy of the sources first."""
     whole = project.read("refs.bib")
-    files = export(*strip([built(project)], project.root).documents).files
+    files = plain_files(*strip([built(project)], project.root).documents)
     project.write("refs.bib", whole)
     return files
 
@@ -158,7 +158,7 @@ def test_documents_refer_to_each_other(project, packages, other):
     assert "See B." in project.text() and "Back to 1." in project.text("more")
     assert not project.build().ran
     assert list(built(project).rendering.sources) == ["paper.tex"]
-    assert [name for name in export(built(project, "more")).files if name.endswith("paper.aux.tex")]
+    assert [name for name in plain_files(built(project, "more")) if name.endswith("paper.aux.tex")]
 
 
 def test_an_embedded_database_follows_its_edits(project):

@@ -13,7 +13,7 @@ from pylatexenc.latex2text import LatexNodes2Text
 from factpress.base.settings import load_project
 from factpress.pipeline.documents import last_build
 from factpress.render.renderer import render
-from factpress.share.latex.plain import export
+from factpress.share.latex import bundle
 from needs import needs
 from projects import TinyProject, pdf_text
 
@@ -151,7 +151,8 @@ def test_with_the_compile_button(built):
 def test_in_the_abstract(built):
     paper = built("ngerman")
     loaded = load_project(paper.root)
-    abstract = export(last_build(loaded, loaded.document("paper")).load().built).abstract
+    files, _ = bundle(last_build(loaded, loaded.document("paper")).load().built)
+    abstract = files["paper-abstract.txt"].decode()
     assert not re.search(r"ensuremath|symbol|string|ruler", abstract)
     as_latex = re.sub(r"\\?%", r"\\%", abstract).replace(r"\mbox", "")
     text = LatexNodes2Text().latex_to_text(as_latex)

@@ -16,9 +16,9 @@ from factpress.pipeline.listener import Listener
 from factpress.pipeline.runner import built_documents
 from factpress.results.facts import Facts, load_facts
 from factpress.share.button.refresh import ButtonBuild
-from factpress.share.gather import refused_files
-from factpress.share.latex.plain import bundle
+from factpress.share.latex import bundle
 from factpress.share.pandoc import convert
+from factpress.share.proof import refused_files
 from factpress.share.stripping import Stripped, strip
 
 

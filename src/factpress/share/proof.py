@@ -1,27 +1,49 @@
-"""Compile an export as a stranger would, and insist that it prints what the build did."""
+"""Check an export: that its files may leave, and that they print what the build did."""
 
+import json
 import os
 import posixpath
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from factpress.base.diagnostics import Failure, failure, has_errors
+from factpress.base.diagnostics import Diagnostic, Failure, failure, has_errors
 from factpress.base.system import temporary_folder
-from factpress.base.tree import Disk, Edited
 from factpress.pdf.comparing import text_difference
 from factpress.pipeline.built import BuiltDocument
+from factpress.pipeline.door import Door, Place
 from factpress.share.button import OVERLEAF_JOB
-from factpress.share.limits import dropped_by_overleaf
+from factpress.share.packing import write_files
 from factpress.tex.deadline import SIGNAL_PAGES
 from factpress.tex.log import explain_stop
-from factpress.tex.passes import Compiled, compile_stage
+from factpress.tex.passes import compile_stage
 from factpress.tex.stage import Stage
 from factpress.tex.workspace import SEARCH_VARIABLES, Workspace
 
+_DROPPED = "aux bbl blg doc docx dvi fls glg glo gls gz ind log nlo out swp toc".split()
+
+
+def refused_files(door: Door, place: Place) -> Iterator[Diagnostic]:
+    """An error for each file that the door's documents read, and that may not go to a place."""
+    for built in door.built:
+        for name in sorted(built.loaded_files):
+            if not (verdict := door.file(name, place)):
+                message = f"it reads {name}, which may hold more than a page prints: {verdict.why}"
+                yield Diagnostic(built.rendering.document.main, None, message, how_to_share(name))
+
+
+def how_to_share(*files: str) -> str:
+    return f"if others may see all of it, set share = {{ files = {json.dumps(files)} }}"
+
+
+def dropped_by_overleaf(name: str) -> bool:
+    """Whether an upload loses this file, without a word."""
+    base = name.rpartition("/")[2].lower()
+    return base.startswith(".") or base.rpartition(".")[2] in _DROPPED
+
 
 @dataclass(frozen=True)
-class BareWorkspace(Workspace):
+class _Bare(Workspace):
     """One in which TeX finds nothing but an export's folder and its own distribution."""
 
     @property
@@ -42,7 +64,7 @@ class BareWorkspace(Workspace):
 
 
 def prove(
-    built: BuiltDocument, files: Mapping[str, bytes], main: str, *, on_overleaf: bool = True
+    built: BuiltDocument, files: Mapping[str, bytes], main: str, *, on_overleaf: bool
 ) -> None:
     """Fail unless, with `files` in a folder of their own, `main` gives the text of our PDF."""
     if on_overleaf:  # whose output folder, where TeX looks first, is the top of the project
@@ -50,15 +72,19 @@ def prove(
         files |= {posixpath.join(posixpath.dirname(main), name): files[name] for name in files}
     with temporary_folder() as temporary:
         root = Path(temporary).resolve() / "export"
-        Edited(Disk(root), files).copy(files, root)
+        write_files(root, files)
         project = replace(built.workspace.project, root=root)
         document = replace(built.workspace.document, main=main)
-        bare = BareWorkspace(project, document, root.with_name("tex"), runs_helpers=on_overleaf)
+        bare = _Bare(project, document, root.with_name("tex"), runs_helpers=on_overleaf)
         bare.source.mkdir(parents=True)  # nothing is staged, but a mirror of it may be made
         export = f"the export of '{built.name}'"
         try:
             compiled = compile_stage(bare, Stage(bare.job))
-            if _has_new_errors(built, compiled):
+            errors = compiled.log.errors
+            if has_errors(built.findings):  # which our package repeats, so that co-authors see them
+                errors = [error for error in errors if "Package factpress Error" not in error.text]
+            # They are counted and not compared, since a renamed file changes their wording.
+            if len(errors) > len(built.typeset.compiled.log.errors):
                 raise Failure(*explain_stop(compiled.log, bare, Stage(bare.job)))
         except Failure as failed:
             said = "\n".join(str(replace(found, hint="")) for found in failed.diagnostics)
@@ -66,12 +92,3 @@ def prove(
             raise failure(None, None, message) from None
         if difference := text_difference(built.pdf, compiled.pdf):
             raise failure(None, None, f"{export} does not print what the build does: {difference}")
-
-
-def _has_new_errors(built: BuiltDocument, compiled: Compiled) -> bool:
-    """Errors are counted and not compared, since a renamed file changes their wording."""
-    assert built.compiled
-    errors = compiled.log.errors
-    if has_errors(built.findings):  # which our package repeats, so that co-authors see them
-        errors = [error for error in errors if "Package factpress Error" not in error.text]
-    return len(errors) > len(built.compiled.log.errors)

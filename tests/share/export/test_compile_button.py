@@ -13,7 +13,7 @@ from ruamel.yaml import YAML
 
 from factpress.base.diagnostics import Diagnostic
 from factpress.front.init.survey import latex_files
-from factpress.share.button.findings import warnings
+from factpress.share.button.contents import warnings
 from needs import needs
 from projects import PROGRAMS, pdf_text
 from share.release.published import blank_pdf, compiled_text, contents
@@ -120,7 +120,7 @@ def compile_alone(project):
 
 
 def test_tex_alone_refuses_values_whose_inputs_have_changed(project, monkeypatch):
-    monkeypatch.setattr("factpress.share.button.guards._LARGE", 5000)
+    monkeypatch.setattr("factpress.share.button.refresh._LARGE", 5000)
     odd = "data/50% of #1 ~é.txt"
     project.settings(paper='"paper/main.tex"')
     project.write(odd, "1")

@@ -2,14 +2,16 @@
 
 import pytest
 
-from factpress.share import limits
+from factpress.share import latex
+from factpress.share.abstract import form_problems
+from factpress.share.overleaf import export
 from needs import needs
 from share.release.published import committed_project, contents
 
 
 def test_a_long_abstract_and_a_bbl_of_another_format_are_named_at_release(project, monkeypatch):
     needs("biber", tex=["biblatex.sty"])
-    monkeypatch.setattr(limits, "ARXIV_BBL_FORMAT", "9.9")  # whichever TeX this is
+    monkeypatch.setattr(latex, "ARXIV_BBL_FORMAT", "9.9")  # whichever TeX this is
     committed_project(project)
     project.write("refs.bib", "@book{a, author={Ann Example}, title={T}, year=2020, publisher={P}}")
     abstract = "Words go on.\n\n" * 10 + "More words go on and on. " * 75
@@ -25,14 +27,14 @@ def test_a_long_abstract_and_a_bbl_of_another_format_are_named_at_release(projec
 
 @pytest.mark.quick
 def test_what_has_no_ascii_form_is_named():
-    [(message, _)] = limits.in_abstract("The word 表 stays.")
+    [(message, _)] = form_problems("The word 表 stays.")
     assert "the abstract has 表" in message
 
 
 @pytest.mark.quick
 def test_the_limits_of_all_texts_and_of_a_pushed_file_are_checked():
     files = {f"{n}.tex": bytes(1_900_000) for n in range(4)} | {"film.pdf": bytes(51 * 2**20)}
-    texts, large = (found.message for found in limits.overleaf_warnings(None, files))
+    texts, large = (found.message for found in export.size_warnings(None, files))
     assert "7,600,000 bytes" in texts and large.startswith("film.pdf is over")
 
 
@@ -57,8 +59,8 @@ def test_a_font_that_arxiv_would_not_find_is_refused(project):
 
 
 def test_overleaf_gets_no_finished_lists_and_its_limits_are_checked(project, monkeypatch):
-    for name, limit in (("UPLOAD", 100), ("FILES", 2), ("EDITABLE", 1000)):
-        monkeypatch.setattr(limits, f"OVERLEAF_{name}", limit)
+    for name, limit in (("UPLOADED", 100), ("FILES", 2), ("EDITABLE", 1000)):
+        monkeypatch.setattr(export, f"MOST_{name}", limit)
     project.write("refs.bib", "@misc{a, title={T}}\n" + "\n" * 1000)
     project.document(
         r"Word\index{word}\cite{a}\bibliographystyle{plain}\bibliography{refs}\printindex",

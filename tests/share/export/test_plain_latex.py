@@ -1,4 +1,5 @@
 import re
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -9,8 +10,8 @@ from factpress.base.settings import load_project
 from factpress.pipeline.runner import built_documents
 from factpress.pipeline.tasks import Build
 from factpress.render.comments import without_comments
-from factpress.share.latex.names import safe_name
-from factpress.share.latex.plain import export
+from factpress.share.abstract import abstract_text
+from factpress.share.latex import plain_files, safe_name
 from projects import TinyProject
 from share.release.published import blank_pdf, compiled_text
 
@@ -54,7 +55,7 @@ MAIN = r"""
 
 def exported(project):
     [built] = built_documents(Build(load_project(project.root)), "no export")
-    return export(built)
+    return SimpleNamespace(files=plain_files(built), abstract=abstract_text(built))
 
 
 @pytest.fixture(scope="module")
@@ -120,8 +121,11 @@ def test_the_abstract_has_no_commands_for_raised_points_and_currencies(project):
     project.analysis('return {"x": 2.26}')
     money = (rf'\val{{trial.x|currency("{code}")}}' for code in ("USD", "EUR", "GBP"))
     body = rf"\val{{trial.x|bold(trial.x > 0)}}, $x = \val{{trial.x}}$, {', '.join(money)}"
+    body += r', $\val{trial.x|currency("EUR")}$, \typed{a level}{0·05}'
     project.document(rf"\begin{{abstract}}{body}\end{{abstract}}", preamble=r"\usepackage{lmodern}")
-    assert exported(project).abstract == "2.26, $x = 2.26$, \\$2.26, EUR2.26, GBP2.26\n"
+    assert exported(project).abstract == (
+        "2.26, $x = 2.26$, \\$2.26, EUR2.26, GBP2.26, $\\mbox{EUR}2.26$, 0.05\n"
+    )
 
 
 def test_a_frame_that_needs_its_own_file_keeps_it(project):

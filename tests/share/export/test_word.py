@@ -154,7 +154,8 @@ def test_markdown_goes_to_word_in_the_look_of_the_reference_and_to_html(paper):
 def test_a_value_that_does_not_arrive_is_an_error_at_its_line(project):
     needs("pandoc")
     project.analysis('return {"n": 12}')
-    project.document("Of \\val{trial.n}.\n\\pagestyle{myheadings}\\markright{\\val{trial.n + 1}}")
+    abstract = r"\begin{abstract}Of \val{trial.n}.\end{abstract}"  # which no title precedes
+    project.document(abstract + "\n\\pagestyle{myheadings}\\markright{\\val{trial.n + 1}}")
     said = project.fail("export", "paper", "--to", "html")
     assert "paper.tex:5: trial.n + 1: the export lacks the value 13" in said
     assert "paper.tex:4" not in said

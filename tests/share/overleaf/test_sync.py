@@ -8,8 +8,8 @@ import pytest
 
 from factpress.base.settings import load_project
 from factpress.share.overleaf.boundary import Boundary
-from factpress.share.overleaf.incoming import find_incoming, merge
-from factpress.share.overleaf.remote import open_remote
+from factpress.share.overleaf.incoming import Incoming
+from factpress.share.overleaf.remote import opened
 from projects import TinyProject
 from share.release.published import compiled_text
 
@@ -26,11 +26,12 @@ def change(project, old, new, name=MAIN):
 def take_in(tiny):
     """The first half of a sync, which needs no TeX."""
     project = load_project(tiny.root)
-    boundary = Boundary.of(project)
-    with open_remote(project) as remote:
-        incoming = find_incoming(boundary, remote.fetch())
+    boundary = Boundary(project)
+    with opened(project) as remote:
+        remote.fetch()
+    incoming = Incoming(boundary, remote)
     if incoming.edits:
-        merge(boundary, incoming)
+        incoming.merge()
     return incoming
 
 

@@ -1,5 +1,8 @@
-"""Keep the compile button's files in step with each build."""
+"""Keep the compile button's files in step with each build, and let TeX tell when they are not."""
 
+import hashlib
+import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -7,13 +10,25 @@ from pathlib import Path
 from factpress.base import owned as manifest
 from factpress.base.cache import Memo, ReadSet, signatures
 from factpress.base.diagnostics import Diagnostic, Failure
+from factpress.base.files import encode_text
 from factpress.base.git import Repository
-from factpress.base.settings import Document, Project
-from factpress.pipeline.documents import current_build, facts_stamp, last_build, workspace_of
+from factpress.base.settings import SETTINGS_FILE, Document, Project
+from factpress.data.constants import CONSTANTS_FILE
+from factpress.data.pins import PINS_FILE, load_pins
+from factpress.pipeline.documents import facts_stamp, last_build
 from factpress.pipeline.tasks import Build
-from factpress.results.facts import load_facts
+from factpress.results.discover import Catalogue
+from factpress.results.record import load_record, record_file
 from factpress.results.store import Store
-from factpress.share.button import BODY, IGNORE, Generated, guards, is_plain, owned
+from factpress.share.button import BODY, FOLDER, IGNORE, is_plain, owned
+
+_LOCAL = f"{FOLDER}/local"  # it names private files, so neither git nor an export takes it
+_LARGE = 20_000_000  # bytes; hashing a larger file would slow every pass of TeX
+_BEYOND_TEX = re.compile(r'[\\{}"\n]')
+
+# For each input, the line of TeX that fails once it has changed, with <name> for its path.
+Guards = dict[Path, str]
+WithReadSet = tuple[Guards, dict[str, str | None]]
 
 
 class ButtonBuild(Build):
@@ -35,40 +50,28 @@ class ButtonBuild(Build):
 
     def _write(self, documents: list[Document], outdated: list[str]) -> ReadSet:
         """Write the files, and return the read-set by which they stay current."""
-        from factpress.checks.baseline.verdict import standing
-        from factpress.checks.source.document import check_sources
-        from factpress.pipeline.built import render_document
-        from factpress.pipeline.door import Door
-        from factpress.share.button.contents import generate, offer
-        from factpress.share.button.leaving import narrowed
+        from factpress.share.button.contents import generate
+        from factpress.share.button.offers import current_offer, narrowed
 
-        project, catalogue, offers = self.project, self.catalogue, []
+        project, offers = self.project, []
         stale = [Diagnostic(None, None, f"{task} is out of date") for task in outdated]
-        guarded, read = guards.of_results(project, catalogue)
+        guards, read = _guards_of_results(project, self.catalogue)
         for document in documents:
-            built = current_build(project, document, catalogue)
-            if built and built.compiled:
-                rendering, found = built.rendering, built.findings
-                door = Door(project, catalogue, [built])
-            else:
-                facts = load_facts(project, catalogue)
-                rendering = render_document(workspace_of(project, document), facts)
-                found = standing(rendering, check_sources(rendering, facts))
-                door = Door(project, catalogue, rendered=[rendering])
-            whole = offer(project, catalogue, rendering, [*stale, *found])
-            folder = project.folder(document)
-            offers.append(whole if _is_ignored(folder) else narrowed(whole, door))
-            templates = (project.root / file for file in rendering.sources if file.endswith(".j2"))
-            guarded |= {path: guards.guard(path) for path in templates}
+            whole = current_offer(project, self.catalogue, document, stale)
+            folder, sources = project.folder(document), whole.rendering.sources
+            offers.append(whole if _is_ignored(folder) else narrowed(whole))
+            templates = (project.root / file for file in sources if file.endswith(".j2"))
+            guards |= {path: _guard(path) for path in templates}
             used = [last_build(project, document).path, folder / IGNORE, *whole.figures]
             drawn = f"{project.relative(project.figures(document))}/"
-            read |= rendering.read_set
+            read |= whole.rendering.read_set
             read |= signatures(project, [*map(project.relative, used), drawn])
         for folder, generated in generate(project, offers).items():
-            generated.files.update(guards.files(folder, guarded))
-            self.report(list(_replace(project, folder, generated)))
-            written = (project.relative(folder / name) for name in generated.with_package())
-            read |= signatures(project, written)
+            generated.files[f"{_LOCAL}/.gitignore"] = b"*\n"
+            generated.files[f"{_LOCAL}/inputs.tex"] = encode_text("".join(_lines(guards, folder)))
+            files = generated.with_package()
+            self.report(list(_replace(project, folder, files)))
+            read |= signatures(project, (project.relative(folder / name) for name in files))
         return read
 
 
@@ -77,10 +80,9 @@ def _is_ignored(folder: Path) -> bool:
     return (folder / IGNORE).exists() and not Repository(folder).ask("ls-files", BODY)
 
 
-def _replace(project: Project, folder: Path, generated: Generated) -> Iterator[Diagnostic]:
+def _replace(project: Project, folder: Path, wanted: dict[str, bytes]) -> Iterator[Diagnostic]:
     """Write one folder's files. Yields a warning for each of the author's that had to make way."""
-    before, wanted = owned(folder), generated.with_package()
-    for name in before:
+    for name in owned(folder):
         manifest.adopt(project, folder / name)
         if name not in wanted and (folder / name).exists():
             manifest.remove(project, folder / name)
@@ -88,3 +90,49 @@ def _replace(project: Project, folder: Path, generated: Generated) -> Iterator[D
                 yield manifest.keep_aside(project, folder / name, "it is no longer generated")
     for name, content in wanted.items():
         yield from manifest.write(project, folder / name, content)
+
+
+def _guards_of_results(project: Project, catalogue: Catalogue) -> WithReadSet:
+    memo: Memo[WithReadSet] = Memo(project, "guards", catalogue)
+    if not (found := memo.load()):
+        inputs = _inputs_of(project, catalogue)
+        large = [str(path) for path in inputs if _is_large(path)]  # TeX compares their times
+        read = signatures(project, [*map(project.relative, inputs), *large])
+        memo.save(found := ({path: _guard(path) for path in inputs}, read), read)
+    return found
+
+
+def _inputs_of(project: Project, catalogue: Catalogue) -> set[Path]:
+    """The records, and each file that one of them was made from or looked for in vain."""
+    names = {CONSTANTS_FILE, SETTINGS_FILE} if project.steps else {CONSTANTS_FILE}
+    pins = load_pins(project.root)
+    for producer in catalogue.producers:
+        names.add(record_file(producer.kind, producer.name))
+        record = load_record(project.root, producer.kind, producer.name)
+        for kind, inputs in record.inputs.items() if record else ():
+            if kind == "sources":
+                names |= {PINS_FILE, *(pins[name].path for name in inputs if name in pins)}
+            elif kind in ("code", "notebooks", "files"):
+                names |= inputs.keys()
+            elif kind == "exists":
+                names |= {name for name, found in inputs.items() if not found}
+    return {path for name in names if not (path := project.path(name)).is_dir()}
+
+
+def _guard(path: Path) -> str:
+    if _is_large(path):
+        # The time is written so that a touched input leads to a newer file of guards.
+        status = path.stat()
+        return rf"\factpress@large{{./<name>}}{{{status.st_size}}}{{{status.st_mtime_ns}}}"
+    checksum = hashlib.md5(path.read_bytes()).hexdigest().upper() if path.is_file() else ""
+    return rf"\factpress@input{{./<name>}}{{{checksum}}}"
+
+
+def _lines(guards: Guards, folder: Path) -> Iterator[str]:
+    for path, guard in sorted(guards.items()):
+        if not _BEYOND_TEX.search(name := Path(os.path.relpath(path, folder)).as_posix()):
+            yield guard.replace("<name>", name) + "\n"
+
+
+def _is_large(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > _LARGE

@@ -1,14 +1,11 @@
 """Which files may pass between the shared folder and Overleaf."""
 
-from __future__ import annotations
-
 import re
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from factpress.base.diagnostics import Diagnostic, failure
 from factpress.base.git import Repository
-from factpress.base.settings import SETTINGS_FILE, Document, Project
+from factpress.base.settings import SETTINGS_FILE, Project
 from factpress.results.discover import discover
 from factpress.results.record import load_record, output_checksums
 from factpress.share.button import is_generated, is_plain
@@ -23,43 +20,33 @@ _PYTHON_SETTINGS = ("setup.cfg", "pyvenv.cfg")
 _ODD_NAME = re.compile(r"^\.|^$|[\\:\x00-\x1f\x7f\u200c-\u200f\u202a-\u202e\ufeff]|[. ]$|~\d+$")
 
 
-@dataclass(frozen=True)
 class Boundary:
     """A `name` is a path on Overleaf, and so from the shared folder."""
 
-    project: Project
-    repository: Repository  # at its top, which may lie above the project
-    folder: Path
-    prefix: str  # of the folder's paths in the repository
-    inputs: frozenset[str]  # what analyses and steps read, from the root, in lower case
-    outputs: frozenset[str]  # what they write
-
-    @classmethod
-    def of(cls, project: Project) -> Boundary:
-        folder = (project.root / project.overleaf.get("folder", ".")).resolve()
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.folder = folder = (project.root / project.overleaf.get("folder", ".")).resolve()
         if not (folder.is_dir() and project.is_authors(folder)):
             message = f"Overleaf's folder '{project.relative(folder)}' is no folder of the project"
             raise failure(SETTINGS_FILE, None, message)
-        inputs: set[str] = set()
-        outputs: set[str] = set()
-        for producer in discover(project).producers:
-            if record := load_record(project.root, producer.kind, producer.name):
-                inputs |= {file.casefold() for file in record.inputs.get("files", ())}
-                outputs |= {file.casefold() for file in output_checksums(producer.kind, record)}
-        repository = Repository(Repository(project.root).top)
-        prefix = "".join(f"{part}/" for part in folder.relative_to(repository.folder).parts)
-        return cls(project, repository, folder, prefix, frozenset(inputs), frozenset(outputs))
-
-    def documents(self) -> list[Document]:
-        """The plain documents in the folder: the default ones, if there are any."""
-        project = self.project
         plain = filter(is_plain, project.documents.values())
-        inside = [one for one in plain if project.folder(one).resolve().is_relative_to(self.folder)]
+        inside = [one for one in plain if project.folder(one).resolve().is_relative_to(folder)]
         if not inside:
-            message = f"no document has a plain .tex main file in '{project.relative(self.folder)}'"
+            message = f"no document has a plain .tex main file in '{project.relative(folder)}'"
             hint = "Overleaf cannot run a template, but a plain main file may \\input one"
             raise failure(SETTINGS_FILE, None, message, hint)
-        return [document for document in inside if document.default] or inside
+        self.documents = [document for document in inside if document.default] or inside
+        self.repository = Repository(Repository(project.root).top)  # it may lie above the project
+        parts = folder.relative_to(self.repository.folder).parts
+        self.prefix = "".join(f"{part}/" for part in parts)  # of its paths in the repository
+        self._inputs, self._outputs = set[str](), set[str]()  # of producers, in lower case
+        for producer in discover(project).producers:
+            if record := load_record(project.root, producer.kind, producer.name):
+                self._inputs |= {file.casefold() for file in record.inputs.get("files", ())}
+                self._outputs |= set(map(str.casefold, output_checksums(producer.kind, record)))
+
+    def mistake(self, path: Path, message: str, hint: str = "", line: int = 0) -> Diagnostic:
+        return Diagnostic(self.project.relative(path), line or None, message, hint)
 
     def uncommitted(self) -> list[Diagnostic]:
         """An error for each shared file that differs from HEAD. Any other file may."""
@@ -76,7 +63,7 @@ class Boundary:
         return text if folder == "." else f"{folder}/{text}"
 
     def is_output(self, path: Path) -> bool:
-        return self.project.relative(path).casefold() in self.outputs
+        return self.project.relative(path).casefold() in self._outputs
 
     def why_not_text(self, path: Path) -> str:
         """Why a file is no part of the shared text. A co-author's \\input must not fetch it."""
@@ -91,7 +78,7 @@ class Boundary:
         for folder in ("data", "build", analyses):
             if file.startswith(f"{folder.casefold()}/"):
                 return f"it lies in {folder}/"
-        return "an analysis or step reads it" if file in self.inputs else ""
+        return "an analysis or step reads it" if file in self._inputs else ""
 
     def why_refused(self, name: str) -> str:
         """Why a file may not come in; nothing if it may."""

@@ -10,11 +10,10 @@ from factpress.base.diagnostics import Diagnostic, Failure, failure, refuse
 from factpress.base.git import Commit, Entry, GitError, Repository
 from factpress.share.button import is_generated
 from factpress.share.overleaf.boundary import Boundary
-from factpress.share.overleaf.remote import COPY_TRAILER, SOURCE_TRAILER, Changes, History
+from factpress.share.overleaf.remote import COPY_TRAILER, SOURCE_TRAILER, Changes, Remote
 from factpress.syntax.numerals import Numeral
 
-ORIGIN_TRAILER = "Overleaf-Commit"  # here: the commit on Overleaf that one of ours repeats
-
+_ORIGIN = "Overleaf-Commit"  # a trailer: the commit on Overleaf that one of ours repeats
 _EDITS = "overleaf/edits"  # under refs/; git prints it in conflict markers
 _HOW_TO_RESOLVE = """\
 git is in the middle of merging Overleaf's edits, and nothing has been pushed
@@ -30,48 +29,81 @@ class Edit(NamedTuple):
     changes: Changes
 
 
-class Incoming(NamedTuple):
-    edits: list[Edit]  # oldest first
-    before: Changes  # the version of each edited file that both sides have had
-    anchor: str | None  # our commit from when the two sides last agreed
-    warnings: list[Diagnostic]
-
-
-def find_incoming(boundary: Boundary, history: History) -> Incoming:
+class Incoming:
     """What has happened on Overleaf since the last commit there that HEAD's history includes."""
-    repository = boundary.repository
-    known = repository.objects()
-    base, anchor = _last_agreement(repository, history, known)
-    edits, refused, previous = [], {}, repository.entries(base)
-    earlier: Changes = {}
-    for commit in _since(history, base):
-        tree, changes = repository.entries(commit.id), {}
-        for name in sorted({name for name, _ in previous.items() ^ tree.items()}):
-            old = _authored(name, previous.get(name), history.copies)
-            new = _authored(name, tree.get(name), commit.trailers(COPY_TRAILER))
-            is_link = name in tree and not tree[name].is_file
-            reason = "it is a link or a submodule" if is_link else boundary.why_refused(name)
-            if reason and (new or is_link) and not is_generated(name):
-                refused[name] = f"{commit.author}'s change is not taken: {reason}"
-            elif not reason and old != new and (new or name not in tree):
-                changes[name] = new
-                earlier.setdefault(name, old)
-        if changes:
-            edits.append(Edit(commit._replace(author=commit.author or "Overleaf"), changes))
-        previous = tree
-    latest = {name: entry for edit in edits for name, entry in edit.changes.items()}
-    if not base:
+
+    def __init__(self, boundary: Boundary, remote: Remote) -> None:
+        self.boundary, self.repository = boundary, boundary.repository
+        self.head, known = self.repository.require(), self.repository.objects()
+        base, self._anchor = _last_agreement(self.repository, remote, known)
+        self.edits: list[Edit] = []  # oldest first
+        self.before: Changes = {}  # the version of each edited file that both sides have had
+        refused, previous = {}, self.repository.entries(base)
+        for commit in _since(remote, base):
+            tree, changes = self.repository.entries(commit.id), {}
+            for name in sorted({name for name, _ in previous.items() ^ tree.items()}):
+                old = _authored(name, previous.get(name), remote.copies)
+                new = _authored(name, tree.get(name), commit.trailers(COPY_TRAILER))
+                is_link = name in tree and not tree[name].is_file
+                reason = "it is a link or a submodule" if is_link else boundary.why_refused(name)
+                if reason and (new or is_link) and not is_generated(name):
+                    refused[name] = f"{commit.author}'s change is not taken: {reason}"
+                elif not reason and old != new and (new or name not in tree):
+                    changes[name] = new
+                    self.before.setdefault(name, old)
+            author = commit.author or "Overleaf"
+            self.edits += [Edit(commit._replace(author=author), changes)] if changes else []
+            previous = tree
+        versions = [change for edit in self.edits for change in edit.changes.items()]
+        latest, ours = dict(versions), self.repository.entries(self.head)
         # Never synced: a file that came from Overleaf by download has a version in both histories.
-        ours = repository.entries(repository.require())
-        for name, entry in (change for edit in edits for change in edit.changes.items()):
+        for name, entry in () if base else versions:
             if entry and entry.blob in known and latest[name] and boundary.prefix + name in ours:
-                earlier[name] = entry
-    warnings = [
-        Diagnostic(boundary.shown(name), None, message, warning=True)
-        for name, message in refused.items()
-        if name in previous
-    ]
-    return Incoming(edits if latest != earlier else [], earlier, anchor, warnings)
+                self.before[name] = entry
+        if latest == self.before:
+            self.edits = []
+        self.warnings = [
+            Diagnostic(boundary.shown(name), None, message, warning=True)
+            for name, message in refused.items()
+            if name in previous
+        ]
+
+    def merge(self) -> None:
+        """Merge the edits into HEAD. A conflict is left in the files, and raises a failure."""
+        repository, prefix, head = self.repository, self.boundary.prefix, self.head
+        refuse(self._in_the_way())
+        before = {prefix + name: entry for name, entry in self.before.items()}
+        anchored = repository.entries(tip := self._anchor)
+        if not tip or any(anchored.get(path) != entry for path, entry in before.items()):
+            # No commit of ours has just these versions, as after a rebase. Make one to merge from.
+            message = "Record the text from which Overleaf's edits start"
+            tip = repository.commit(before, message, [], like=self.edits[0].commit)
+            if repository.ask("merge-base", "--is-ancestor", tip, head) is None:
+                joined = repository.commit({}, "Join Overleaf's history", [head, tip])
+                repository.run("update-ref", "-m", "overleaf sync", "HEAD", joined, head)
+        for commit, changes in self.edits:
+            message = f"{commit.message.strip() or 'Edit on Overleaf'}\n\n{_ORIGIN}: {commit.id}"
+            moved = {prefix + name: entry for name, entry in changes.items()}
+            tip = repository.commit(moved, message, [tip], like=commit)
+        repository.run("update-ref", f"refs/{_EDITS}", tip)
+        # The options overrule the author's settings. Overleaf saves every text with \n line ends.
+        options = "--ff --commit --no-squash --no-edit --no-autostash -X ignore-cr-at-eol".split()
+        try:
+            repository.run("merge", *options, "-m", "Merge edits from Overleaf", _EDITS)
+        except GitError as error:
+            refuse_conflicts(self.boundary)
+            message = f"Overleaf's edits were not merged; git says: {error.said}"
+            raise failure(None, None, message, "mend that, then sync again") from None
+
+    def _in_the_way(self) -> Iterator[Diagnostic]:
+        """An error for each untracked file in the way. git would overwrite one that is ignored."""
+        top, tracked = self.repository.folder, self.repository.entries(self.head)
+        for name in self.before:
+            path = self.boundary.folder / name
+            for place in (path, *(parent for parent in path.parents if parent.is_file())):
+                if os.path.lexists(place) and place.relative_to(top).as_posix() not in tracked:
+                    message = f"it is not committed, and is in the way of Overleaf's {name}"
+                    yield self.boundary.mistake(place, message, "commit or move it")
 
 
 def _authored(name: str, entry: Entry | None, copies: Container[str]) -> Entry | None:
@@ -82,70 +114,27 @@ def _authored(name: str, entry: Entry | None, copies: Container[str]) -> Entry |
 
 
 def _last_agreement(
-    repository: Repository, history: History, known: set[str]
+    repository: Repository, remote: Remote, known: set[str]
 ) -> tuple[str | None, str | None]:
-    """The newest commit on Overleaf that was pushed from HEAD's history or merged into it.
-
-    The second id is its counterpart here.
-    """
-    replayed = repository.log(f"--grep={ORIGIN_TRAILER}: ", "HEAD")
-    merged = {origin: one.id for one in replayed for origin in one.trailers(ORIGIN_TRAILER)}
-    for commit in history.commits:
+    """Overleaf's newest commit that came from HEAD's history or went into it, and ours for it."""
+    replayed = repository.log(f"--grep={_ORIGIN}: ", "HEAD")
+    merged = {origin: one.id for one in replayed for origin in one.trailers(_ORIGIN)}
+    for commit in remote.commits:
         for ours in (*commit.trailers(SOURCE_TRAILER), merged.get(commit.id)):
             if ours in known:
                 return commit.id, ours
     return None, None
 
 
-def _since(history: History, base: str | None) -> list[Commit]:
+def _since(remote: Remote, base: str | None) -> list[Commit]:
     """One line of commits from `base` to the tip. A co-author who uses git may push merges."""
     lines: dict[str | None, list[Commit]] = {base: []}
-    for commit in reversed(history.commits):
+    for commit in reversed(remote.commits):
         parents: list[str | None] = [*commit.parents.split()]
         for parent in parents or [None]:
             if parent in lines and commit.id not in lines:
                 lines[commit.id] = [*lines[parent], commit]
-    return lines[history.tip]
-
-
-def merge(boundary: Boundary, incoming: Incoming) -> None:
-    """Merge the edits into HEAD. A conflict is left in the files, and raises a failure."""
-    repository, prefix, head = boundary.repository, boundary.prefix, boundary.repository.require()
-    refuse(_in_the_way(boundary, incoming, head))
-    before = {prefix + name: entry for name, entry in incoming.before.items()}
-    anchored = repository.entries(tip := incoming.anchor)
-    if not tip or any(anchored.get(path) != entry for path, entry in before.items()):
-        # No commit of ours has just these versions, as after a rebase. Give git one to merge from.
-        message = "Record the text from which Overleaf's edits start"
-        tip = repository.commit(before, message, [], like=incoming.edits[0].commit)
-        if repository.ask("merge-base", "--is-ancestor", tip, head) is None:
-            joined = repository.commit({}, "Join Overleaf's history", [head, tip])
-            repository.run("update-ref", "-m", "overleaf sync", "HEAD", joined, head)
-    for commit, changes in incoming.edits:
-        message = f"{commit.message.strip() or 'Edit on Overleaf'}\n\n{ORIGIN_TRAILER}: {commit.id}"
-        moved = {prefix + name: entry for name, entry in changes.items()}
-        tip = repository.commit(moved, message, [tip], like=commit)
-    repository.run("update-ref", f"refs/{_EDITS}", tip)
-    # The options overrule the author's settings. Overleaf saves every text with \n line ends.
-    options = "--ff --commit --no-squash --no-edit --no-autostash -X ignore-cr-at-eol".split()
-    try:
-        repository.run("merge", *options, "-m", "Merge edits from Overleaf", _EDITS)
-    except GitError as error:
-        refuse_conflicts(boundary)
-        message = f"Overleaf's edits were not merged; git says: {error.said}"
-        raise failure(None, None, message, "mend that, then sync again") from None
-
-
-def _in_the_way(boundary: Boundary, incoming: Incoming, head: str) -> Iterator[Diagnostic]:
-    """An error for each untracked file in the way. git would overwrite one that is ignored."""
-    top, tracked = boundary.repository.folder, boundary.repository.entries(head)
-    for name in incoming.before:
-        path = boundary.folder / name
-        for place in (path, *(parent for parent in path.parents if parent.is_file())):
-            if os.path.lexists(place) and place.relative_to(top).as_posix() not in tracked:
-                file = boundary.project.relative(place)
-                message = f"it is not committed, and is in the way of Overleaf's {name}"
-                yield Diagnostic(file, None, message, "commit or move it")
+    return lines[remote.tip]
 
 
 def refuse_conflicts(boundary: Boundary) -> None:
@@ -153,17 +142,17 @@ def refuse_conflicts(boundary: Boundary) -> None:
     repository, conflicts = boundary.repository, []
     for line in repository.fields("ls-files", "--unmerged", "-z"):
         path = repository.folder / line.split("\t", 1)[1]
-        marker = first_marker(path.read_bytes()) if path.is_file() else None
+        marker = first_marker(path.read_bytes()) if path.is_file() else 0
         message = "both sides changed " + ("these lines" if marker else "or deleted this file")
-        conflicts.append(Diagnostic(boundary.project.relative(path), marker, message))
+        conflicts.append(boundary.mistake(path, message, line=marker))
     if conflicts:
         raise Failure(*dict.fromkeys(conflicts), Diagnostic(None, None, _HOW_TO_RESOLVE))
 
 
-def first_marker(content: bytes) -> int | None:
-    """The line of the first conflict marker, if a closing one follows."""
+def first_marker(content: bytes) -> int:
+    """The line of the first conflict marker, if a closing one follows, and else 0."""
     before, marker, after = (b"\n" + content).partition(b"\n<<<<<<< ")
-    return before.count(b"\n") + 1 if marker and b"\n>>>>>>> " in after else None
+    return before.count(b"\n") + 1 if marker and b"\n>>>>>>> " in after else 0
 
 
 def with_author(root: Path, finding: Diagnostic) -> Diagnostic:

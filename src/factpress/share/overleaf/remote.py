@@ -4,8 +4,6 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from functools import cached_property
 from urllib.parse import urlsplit
 
 from factpress.base.diagnostics import Failure, failure
@@ -26,70 +24,58 @@ _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 Changes = dict[str, Entry | None]  # by name on Overleaf; None for a file that is deleted
 
 
-@dataclass(frozen=True)
-class History:
-    """Overleaf's commits, newest first."""
+class Remote:
+    """The project on Overleaf, as of the last `fetch`."""
 
-    branch: str
-    commits: list[Commit]
+    def __init__(self, repository: Repository, url: str, token: str) -> None:
+        self._repository, self._url, self._token = repository, url, token
+        self._branch = "master"  # the only one of an older project; a newer one has `main`
+        self.commits: list[Commit] = []  # newest first
+        self.pushes: list[Commit] = []  # those that a sync made
+        self.copies: set[str] = set()  # each version of a file that went one way, as "BLOB PATH"
 
     @property
     def tip(self) -> str | None:
         return self.commits[0].id if self.commits else None
 
-    @cached_property
-    def pushes(self) -> list[Commit]:
-        """Those that a sync made."""
-        return [commit for commit in self.commits if commit.trailers(SOURCE_TRAILER)]
-
-    @cached_property
-    def copies(self) -> set[str]:
-        """Each version of a file that a sync has sent one way, as "BLOB PATH"."""
-        return {copy for commit in self.pushes for copy in commit.trailers(COPY_TRAILER)}
-
-
-@dataclass(frozen=True)
-class Remote:
-    repository: Repository
-    url: str
-    token: str = field(repr=False)
-
-    def fetch(self) -> History:
-        """Older projects have the one branch `master`, and newer ones `main`."""
-        listed = self._run("ls-remote", "--symref", "--", self.url)
-        branches = re.findall(r"^\w+\trefs/heads/(.+)$", listed, re.M)
-        if not branches:
-            return History("master", [])
+    def fetch(self) -> None:
+        listed = self._run("ls-remote", "--symref", "--", self._url)
+        if not (branches := re.findall(r"^\w+\trefs/heads/(.+)$", listed, re.M)):
+            return
         named = re.findall(r"^ref: refs/heads/(.+)\tHEAD$", listed, re.M)
-        branch = next(name for name in (*named, "master", "main", *branches) if name in branches)
+        self._branch = next(one for one in (*named, "master", "main", *branches) if one in branches)
         options = ("--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
-        self._run("fetch", *options, "--", self.url, f"+refs/heads/{branch}:{_FETCHED}")
-        return History(branch, self.repository.log(_FETCHED))
+        self._run("fetch", *options, "--", self._url, f"+refs/heads/{self._branch}:{_FETCHED}")
+        self.commits = self._repository.log(_FETCHED)
+        self.pushes = [commit for commit in self.commits if commit.trailers(SOURCE_TRAILER)]
+        self.copies = {copy for commit in self.pushes for copy in commit.trailers(COPY_TRAILER)}
 
-    def push(self, commit: str, onto: History) -> History | None:
-        """Never forced. Returns Overleaf's new history if it refused because that has moved."""
+    def push(self, commit: str) -> bool:
+        """Never forced. False if Overleaf refused because it has new commits, which are fetched."""
         # The author's hooks are for their own remote, and would see the token.
         options = ("--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no")
         try:
-            self._run("push", *options, "--", self.url, f"{commit}:refs/heads/{onto.branch}")
+            self._run("push", *options, "--", self._url, f"{commit}:refs/heads/{self._branch}")
         except Failure:
-            if (history := self.fetch()).tip == onto.tip:
+            before = self.tip
+            self.fetch()
+            if self.tip == before:
                 raise
-            return None if history.tip == commit else history
-        return None
+            return self.tip == commit
+        return True
 
     def _run(self, *arguments: str) -> str:
         environment, settings = {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}, []
-        address = urlsplit(self.url)
-        if self.token and address.scheme in ("http", "https"):
+        address = urlsplit(self._url)
+        if self._token and address.scheme in ("http", "https"):
             # An empty value drops the author's helpers, which would store the token in a file.
             helper = f"credential.{address.scheme}://{address.netloc}.helper"
             settings = ["-c", "credential.helper=", "-c", f"{helper}={_HELPER}"]
-            environment[TOKEN] = self.token
+            environment[TOKEN] = self._token
         try:
-            return self.repository.run(*settings, *arguments, environment=environment)
+            return self._repository.run(*settings, *arguments, environment=environment)
         except GitError as error:
-            said = error.said.replace(self.token, "...") if self.token else error.said
+            said = error.said.replace(self._token, "...") if self._token else error.said
             hint = ""
             if re.search(r"Authentication failed|could not read|error: 40[13]", said):
                 hint = f"put a git token from Overleaf's account settings in {TOKEN}; "
@@ -99,7 +85,7 @@ class Remote:
 
 
 @contextmanager
-def open_remote(project: Project) -> Iterator[Remote]:
+def opened(project: Project) -> Iterator[Remote]:
     """Meanwhile the token is out of the environment, where a co-author's TeX could read it."""
     (repository := Repository(project.root)).require()
     if repository.run("rev-parse", "--is-shallow-repository") == "true":

@@ -15,11 +15,11 @@ from tempfile import TemporaryDirectory
 from factpress.base.diagnostics import Diagnostic, failure
 from factpress.pdf.reading import pdf_text
 from factpress.pipeline.built import BuiltDocument
-from factpress.share.packing import zipped
+from factpress.share.packing import write_files, zipped
 from factpress.share.pandoc.reading import pandoc, read_latex, read_markdown
 from factpress.share.pandoc.simplify import CAPTION, HEAD
 from factpress.share.pandoc.slots import END, SLOT, Slots
-from factpress.share.pandoc.tree import changed, filled
+from factpress.share.pandoc.tree import changed, node
 from factpress.share.stripping.cuts import WORD_PAIR, letters
 from factpress.syntax.latex.passages import prose
 from factpress.tex.workspace import Workspace
@@ -35,10 +35,12 @@ _READ = ("word/document.xml", "word/footnotes.xml")
 def convert(built: BuiltDocument, to: str) -> tuple[dict[str, bytes], list[Diagnostic]]:
     """The file by its name, an error for each value that it lacks, and warnings of other losses."""
     slots = Slots()
-    tree, warnings = (
-        (read_markdown(built, slots), []) if built.written else read_latex(built, slots)
-    )
-    write = partial(pandoc, "-f", "json", "-t", to, given=changed(tree, partial(filled, slots)))
+    tree, warnings = (read_markdown if built.written else read_latex)(built, slots)
+    if to == "html" and "title" not in tree["meta"] and (abstract := tree["meta"].get("abstract")):
+        # pandoc's page shows an abstract only under a title.
+        is_blocks = abstract["t"] == "MetaBlocks"
+        tree["blocks"][:0] = abstract["c"] if is_blocks else [node("Para", abstract["c"])]
+    write = partial(pandoc, "-f", "json", "-t", to, given=changed(tree, slots.filled))
     if to == "html":
         page = write("--standalone", "--mathml", f"--metadata=pagetitle:{built.name}").decode()
         page = re.sub(r"&#(5734[4-6]);", lambda x: chr(int(x[1])), page)  # slots' marks in MathML
@@ -48,8 +50,7 @@ def convert(built: BuiltDocument, to: str) -> tuple[dict[str, bytes], list[Diagn
             content = content.replace(name.encode(), start + base64.b64encode(picture))
     else:
         with TemporaryDirectory() as folder:
-            for name, picture in slots.pictures.items():
-                Path(folder, name).write_bytes(picture)
+            write_files(Path(folder), slots.pictures)
             written = write("--output=-", *_look(built.workspace), folder=Path(folder))
         with zipfile.ZipFile(io.BytesIO(written)) as docx:
             parts = {name: docx.read(name) for name in docx.namelist()}
@@ -57,11 +58,7 @@ def convert(built: BuiltDocument, to: str) -> tuple[dict[str, bytes], list[Diagn
         xml = (name for name in parts if name.endswith((".xml", ".rels")))
         content = zipped(parts | {n: _UNWANTED.sub("", parts[n].decode()).encode() for n in xml})
     shown = html.unescape(re.sub(r"<annotation.*?</annotation>|<[^>]*>", "", page, flags=re.S))
-    findings = [
-        *_missing_values(built, slots, shown),
-        *warnings,
-        *_missing_words(built, slots, shown),
-    ]
+    findings = [*_lost_values(slots, shown), *warnings, *_lost_words(built, slots, shown)]
     return {f"{built.name}.{to}": content}, list(dict.fromkeys(findings))
 
 
@@ -73,7 +70,7 @@ def _look(workspace: Workspace) -> list[str]:
     return [f"--reference-doc={path}"]
 
 
-def _missing_values(built: BuiltDocument, slots: Slots, shown: str) -> Iterator[Diagnostic]:
+def _lost_values(slots: Slots, shown: str) -> Iterator[Diagnostic]:
     """Each slot is read back from the written file, where it still lies between its marks."""
 
     def plain(words: str) -> str:
@@ -85,14 +82,12 @@ def _missing_values(built: BuiltDocument, slots: Slots, shown: str) -> Iterator[
         if plain(content) == plain("".join(map(text.write, slot.lines[:1]))):
             arrived |= {int(number), *slot.holds}
     for use in (slot.use for n, slot in enumerate(slots) if slot.use and n not in arrived):
-        message = (
-            f"the export lacks {'cells of this table' if use.cells else f'the value {use.text}'}"
-        )
+        what = "cells of this table" if use.cells else f"the value {use.text}"
         hint = "take it out of the command or environment around it, which pandoc cannot carry"
-        yield Diagnostic(use.file, use.line, f"{use.expression}: {message}", hint)
+        yield Diagnostic(use.file, use.line, f"{use.expression}: the export lacks {what}", hint)
 
 
-def _missing_words(built: BuiltDocument, slots: Slots, shown: str) -> Iterator[Diagnostic]:
+def _lost_words(built: BuiltDocument, slots: Slots, shown: str) -> Iterator[Diagnostic]:
     """A warning at the start of each run of lines whose words the PDF has, and the export lacks."""
     printed = letters(pdf_text(built.pdf)) if built.compiled else ""
     carried = letters(_MARKS.sub("", shown) + "".join(slot.seen for slot in slots))

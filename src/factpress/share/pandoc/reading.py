@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,21 +16,12 @@ from factpress.base.files import encode_text
 from factpress.base.system import install_hint
 from factpress.pipeline.built import BuiltDocument
 from factpress.render.comments import listings, without_comments
-from factpress.share.pandoc.simplify import (
-    CAPTION,
-    FOR_TEX,
-    HEAD,
-    PICTURES,
-    for_pandoc,
-    joined,
-    simplified,
-)
+from factpress.share.pandoc.simplify import CAPTION, FOR_TEX, HEAD, PICTURES, simplified
 from factpress.share.pandoc.slots import SLOT, Slot, Slots
 from factpress.share.pandoc.tree import BREAK, NO_ATTRIBUTES, Node, changed, node, nodes
 from factpress.share.snippets import Snippet, set_apart
 from factpress.share.stripping.cuts import letters
 from factpress.tex.stage import stage
-from factpress.values.printed import Group
 from factpress.writers import text
 
 _IS_PICTURE = re.compile(r"\\(?:begin\{(?!thebib)|include|\w*input|tikz|plot|e?psf|[([])")
@@ -53,19 +45,17 @@ def pandoc(*arguments: str, given: Any = b"", folder: Path | None = None) -> byt
     return done.output
 
 
-def read_markdown(built: BuiltDocument, slots: Slots) -> Any:
+def read_markdown(built: BuiltDocument, slots: Slots) -> tuple[Any, list[Diagnostic]]:
     assert built.written
-    pieces = list(slots.pieces(built.rendering, built.pages))
-    written = replace(built.written, text=replace(built.rendering, pieces=pieces).whole().text)
+    written = replace(built.written, text=slots.put_in(built).whole().text)
     files = written.files(built.workspace.project, built.name)
     form = "gfm+footnotes+tex_math_dollars+yaml_metadata_block"
     read = pandoc("-f", form, "-t", "json", given=files[f"{built.name}.md"])
     tree = json.loads(read)
     if b'"c":["html"' in read:  # which only pandoc's reader of HTML can put in a Word file
         page = pandoc("-f", "json", "-t", "html", "--mathjax", "--no-highlight", given=tree)
-        again = pandoc(
-            "--sandbox", "-f", "html+tex_math_single_backslash", "-t", "json", given=page
-        )
+        form = "html+tex_math_single_backslash"
+        again = pandoc("--sandbox", "-f", form, "-t", "json", given=page)
         tree["blocks"] = json.loads(again)["blocks"]
 
     def embedded(old: Node) -> list[Node]:
@@ -77,22 +67,21 @@ def read_markdown(built: BuiltDocument, slots: Slots) -> Any:
         name = slots.picture(content, Path(place).suffix)
         return [node("Image", [attributes, inner, [name, title]])]
 
-    return changed(tree, embedded)
+    return changed(tree, embedded), []
 
 
 def read_latex(built: BuiltDocument, slots: Slots) -> tuple[Any, list[Diagnostic]]:
     """With a warning for each snippet that is lost, or that can no longer be edited."""
-    rendering, snippets = built.rendering, dict[int, str]()
-    pieces, listed = list(slots.pieces(rendering, built.pages)), listings(rendering)
-    staged = stage(replace(rendering, pieces=pieces), frames_apart=False)
+    rendering = slots.put_in(built)
+    staged, listed = stage(rendering, frames_apart=False), listings(rendering)
     texts = {name: without_comments(file.text, listed) for name, file in staged.files.items()}
-    styles = "".join(for_pandoc(without_comments(x)) for x in rendering.local_styles().values())
-    whole = encode_text(simplified(styles + joined(texts, f"{staged.job}.tex")))
+    styles = map(without_comments, rendering.local_styles().values())
+    whole = encode_text(simplified(texts, f"{staged.job}.tex", styles))
     tree = json.loads(pandoc("--sandbox", "-f", "latex+raw_tex", "-t", "json", given=whole))
 
     def ask(latex: str) -> str:
-        snippets[len(slots)] = re.sub(f"{CAPTION}.|{HEAD}", "", latex.replace(FOR_TEX, "\\"))
-        return slots.add(Slot())
+        latex = re.sub(f"{CAPTION}.|{HEAD}", "", latex.replace(FOR_TEX, "\\"))
+        return slots.add(Slot(latex=latex, is_snippet=True))
 
     def asking(old: Node) -> list[Node]:
         match old["t"], old.get("c"):
@@ -116,7 +105,7 @@ def read_latex(built: BuiltDocument, slots: Slots) -> tuple[Any, list[Diagnostic
         return [old]
 
     unread = _unread_formulas(tree)
-    return changed(tree, asking), _set(built, slots, snippets)
+    return changed(tree, asking), list(_set(built, slots))
 
 
 def _tidied(formula: str) -> str:
@@ -131,33 +120,29 @@ def _unread_formulas(tree: Any) -> set[str]:
     plain = (SLOT.sub(r"\\text{0}", _IN_FORMULA.sub("0", formula)) for formula in formulas)
     blocks = [node("Para", [node("Math", [{"t": "DisplayMath"}, formula])]) for formula in plain]
     page = pandoc("-f", "json", "-t", "html", "--mathml", given=tree | {"blocks": blocks}).decode()
-    return {
-        x for x, html in zip(formulas, page.split("<p>")[1:], strict=True) if "<math" not in html
-    }
+    paragraphs = zip(formulas, page.split("<p>")[1:], strict=True)
+    return {formula for formula, html in paragraphs if "<math" not in html}
 
 
-def _set(built: BuiltDocument, slots: Slots, snippets: dict[int, str]) -> list[Diagnostic]:
-    """Have TeX fill the slots of these snippets."""
-    asked = [
-        Snippet(SLOT.sub(lambda x: slots[int(x[1])].latex, latex), bool(_IS_PICTURE.search(latex)))
-        for latex in snippets.values()
-    ]
-    warnings = []
-    for number, snippet, setting in zip(snippets, asked, set_apart(built, asked), strict=True):
-        slot = slots[number]
-        slot.seen = letters(" ".join(map(text.write, setting.lines)))
-        slot.lines, slot.png = [] if snippet.is_picture else [*setting.lines], setting.png
-        for inner in () if setting.error else map(int, SLOT.findall(snippets[number])):
-            use, value = slots[inner].use, Group(tuple(slots[inner].lines))
-            slot.holds += (
-                [inner] if (use and use.raw) or letters(text.write(value)) in slot.seen else []
-            )
+def _set(built: BuiltDocument, slots: Slots) -> Iterator[Diagnostic]:
+    """Have TeX fill the slots of snippets."""
+    waiting, asked = [slot for slot in slots if slot.is_snippet], []
+    for slot in waiting:
+        with_values = SLOT.sub(lambda found: slots[int(found[1])].latex, slot.latex)
+        asked.append(Snippet(with_values, bool(_IS_PICTURE.search(slot.latex))))
+    for slot, snippet, setting in zip(waiting, asked, set_apart(built, asked), strict=True):
         start = " ".join(snippet.latex.split())[:50]
         if setting.error:
-            warnings.append(_at(built, start, f"is left out. Alone, TeX says: {setting.error}"))
-        elif setting.png and not _IS_FIGURE.search(snippet.latex):
-            warnings.append(_at(built, start, "is a picture there, since pandoc cannot read it"))
-    return warnings
+            yield _at(built, start, f"is left out. Alone, TeX says: {setting.error}")
+            continue
+        slot.seen = letters(" ".join(map(text.write, setting.lines)))
+        slot.lines, slot.png = [] if snippet.is_picture else [*setting.lines], setting.png
+        for inner in map(int, SLOT.findall(slot.latex)):
+            use, value = slots[inner].use, "".join(map(text.write, slots[inner].lines))
+            if (use and use.raw) or letters(value) in slot.seen:
+                slot.holds.append(inner)
+        if setting.png and not _IS_FIGURE.search(snippet.latex):
+            yield _at(built, start, "is a picture there, since pandoc cannot read it")
 
 
 def _at(built: BuiltDocument, start: str, message: str) -> Diagnostic:

@@ -23,7 +23,7 @@ from factpress.pipeline.listener import Listener
 from factpress.results.discover import discover
 from factpress.results.facts import load_facts
 from factpress.results.freshness import Run
-from factpress.share.latex.plain import bundle
+from factpress.share.latex import bundle
 from factpress.share.packing import by_name, new_folder, sums, write_files, write_zip
 from factpress.share.release import archive, identity
 from factpress.share.release.checkout import Copy, Selection, copy_of, records_in

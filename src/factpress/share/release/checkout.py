@@ -36,7 +36,7 @@ from factpress.results.privacy import is_outside, private_paths
 from factpress.results.record import RESULTS_FOLDER, Record, load_tracked, on_disk, record_file
 from factpress.results.steps.declared import files_matching
 from factpress.results.store import Store
-from factpress.share.gather import how_to_share, refused_files
+from factpress.share.proof import how_to_share, refused_files
 from factpress.share.stripping import strip
 from factpress.values.keys import child_key, members
 

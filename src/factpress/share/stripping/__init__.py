@@ -1,6 +1,6 @@
 """Take the text that prints nothing out of a private copy of a project, and prove each removal."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, groupby
 from pathlib import Path
@@ -16,13 +16,8 @@ from factpress.pipeline.built import BuiltDocument, build_document
 from factpress.pipeline.external import referred_to
 from factpress.results.discover import discover
 from factpress.results.facts import Facts, load_facts
-from factpress.share.stripping.bibliographies import cited_entries, embedded_cuts, field_cuts
-from factpress.share.stripping.cuts import Cut, inert_cuts, letters, printed_letters, skipped_cuts
-from factpress.syntax.bib.entries import written
-from factpress.syntax.latex.source import Source
+from factpress.share.stripping.cuts import Cut, Manuscript, letters
 from factpress.syntax.markdown import Markdown
-
-_STYLES = (".sty", ".cls", ".def", ".cfg", ".clo", ".bbx", ".cbx", ".lbx", ".ldf", ".bbl")
 
 
 class Stripped(NamedTuple):
@@ -45,37 +40,11 @@ def strip(documents: Sequence[BuiltDocument], copy: Path, facts: Facts | None = 
         found = (token for token in source.tokens if token.kind == "comment")
         emptied = source.replaced((one.start, one.end, "<!-- -->") for one in found)
         write_atomically(project.root / file, emptied)
-    latex = _with_those_referred_to([built for built in documents if built.compiled], facts)
-    warnings = _strip_latex(latex, copy, facts) if latex else []
+    latex = _with_referred([built for built in documents if built.compiled], facts)
+    warnings = _Proof(Manuscript(latex, facts, copy)).settle() if latex else []
     everything = [*latex, *(built for built in documents if built.written)]
     _renew_baseline([build_document(built.workspace, facts) for built in everything])
     return Stripped([build_document(built.workspace, facts) for built in documents], warnings)
-
-
-def _strip_latex(documents: Sequence[BuiltDocument], copy: Path, facts: Facts) -> list[Diagnostic]:
-    project = documents[0].workspace.project
-    rendered = {file for built in documents for file in built.rendering.sources}
-    files = {file for built in documents for file in built.loaded_files}
-    files |= {f for one in documents for f, found in one.rendering.files.checksums.items() if found}
-    files = {file for file in files if (project.root / file).resolve().is_relative_to(copy)}
-    sources = {
-        file: Source.of(read_text(project.root / file), file, project.commands)
-        for file in sorted(files)
-        if file in rendered or file.endswith((*_STYLES, ".tex", ".tex.j2"))
-    }
-    databases = cited_entries(documents, facts, [f for f in files if f.endswith(".bib")])
-    texts = {file: source.text for file, source in sources.items()}
-    texts |= {file: written(entries) for file, entries in databases.items()}
-    proof = _Proof(documents, facts, texts, printed := printed_letters(documents))
-    cuts = [cut for source in sources.values() for cut in inert_cuts(source, _is_style(source))]
-    cuts += (cut for file in databases for cut in field_cuts(file, databases[file], printed))
-    cuts += (
-        cut for source in sources.values() for cut in embedded_cuts(source, documents, printed)
-    )
-    prose = {file: source for file, source in sources.items() if not _is_style(source)}
-    proof.settle([*cuts, *skipped_cuts(documents, facts, prose, printed)])
-    proof.build([])  # which leaves the files with the proved cuts alone
-    return proof.warnings
 
 
 def _read_elsewhere(built: BuiltDocument, copy: Path) -> Iterator[Diagnostic]:
@@ -86,13 +55,7 @@ def _read_elsewhere(built: BuiltDocument, copy: Path) -> Iterator[Diagnostic]:
             yield Diagnostic(built.workspace.document.main, None, message, hint)
 
 
-def _is_style(source: Source) -> bool:
-    return source.file.endswith(_STYLES)
-
-
-def _with_those_referred_to(
-    documents: Sequence[BuiltDocument], facts: Facts
-) -> list[BuiltDocument]:
+def _with_referred(documents: list[BuiltDocument], facts: Facts) -> list[BuiltDocument]:
     """The sources of a document whose labels xr reads leave too."""
     found = list(documents)
     for built in found:
@@ -107,45 +70,43 @@ def _with_those_referred_to(
 class _Proof:
     """Tries cuts, as many at once as it can, and keeps those after which the PDFs are the same."""
 
-    def __init__(
-        self,
-        documents: Sequence[BuiltDocument],
-        facts: Facts,
-        texts: Mapping[str, str],
-        printed: str,
-    ) -> None:
-        self.documents, self.facts, self.texts, self.printed = documents, facts, texts, printed
-        self.pdfs = [built.pdf.read_bytes() for built in documents]
+    def __init__(self, manuscript: Manuscript) -> None:
+        self.manuscript, self.documents = manuscript, manuscript.documents
+        self.pdfs = [built.pdf.read_bytes() for built in self.documents]
         self.proved: list[Cut] = []
         self.warnings: list[Diagnostic] = []
 
-    def build(self, cuts: list[Cut]) -> list[BuiltDocument]:
-        """The documents without these cuts and the proved ones."""
-        root = self.documents[0].workspace.project.root
-        for file, text in self.texts.items():
-            write_atomically(root / file, self._left(Cut("", file, 0, len(text)), cuts))
-        return [build_document(built.workspace, self.facts) for built in self.documents]
-
-    def _left(self, span: Cut, cuts: Sequence[Cut] = ()) -> str:
-        """The text of a span, likewise."""
-        text, parts, position = self.texts[span.file], [], span.start
-        for cut in _outermost([cut for cut in (*self.proved, *cuts) if _holds(span, cut)]):
-            parts += [text[position : cut.start], cut.filler]
-            position = cut.end
-        return "".join(parts) + text[position : span.end]
-
-    def holds(self, cuts: list[Cut]) -> bool:
-        return all(map(_is_same, self.documents, self.pdfs, self.build(cuts)))
-
-    def settle(self, cuts: list[Cut]) -> None:
-        if self.holds(cuts):
-            self.proved += cuts
-        elif self.holds([]):
-            self._narrow(cuts)
-        else:
+    def settle(self) -> list[Diagnostic]:
+        """Leave the files with every cut that holds, and return the warnings."""
+        cuts = list(self.manuscript.cuts())
+        if self._holds(cuts):
+            return []
+        if not self._holds([]):
             message = "it prints something else once its bibliography has only the cited entries"
             hint = "mend the malformed entries; `factpress check` names them"
             raise failure(self.documents[0].workspace.document.main, None, message, hint)
+        self._narrow(cuts)
+        self._write([])
+        return self.warnings
+
+    def _write(self, cuts: list[Cut]) -> None:
+        for file, text in self.manuscript.texts.items():
+            left = self._left(Cut("", file, 0, len(text)), cuts)
+            write_atomically(self.manuscript.project.root / file, left)
+
+    def _holds(self, cuts: list[Cut]) -> bool:
+        """Write the files without these cuts and the proved ones, and see if the PDFs stay."""
+        self._write(cuts)
+        builds = [build_document(one.workspace, self.manuscript.facts) for one in self.documents]
+        return all(map(_is_same, self.documents, self.pdfs, builds))
+
+    def _left(self, span: Cut, cuts: Sequence[Cut] = ()) -> str:
+        """The text of a span without these cuts and the proved ones."""
+        text, parts, position = self.manuscript.texts[span.file], [], span.start
+        for cut in _outermost([cut for cut in (*self.proved, *cuts) if _is_in(cut, span)]):
+            parts += [text[position : cut.start], cut.filler]
+            position = cut.end
+        return "".join(parts) + text[position : span.end]
 
     def _narrow(self, cuts: list[Cut]) -> None:
         """These cuts fail together. Try them by halves, and inside one that fails alone."""
@@ -157,11 +118,11 @@ class _Proof:
             halves = [unprinted]
         else:
             halves = [outer[: len(outer) // 2], outer[len(outer) // 2 :]] if outer[1:] else []
-        groups = [[cut for cut in cuts if any(_holds(one, cut) for one in half)] for half in halves]
+        groups = [[cut for cut in cuts if any(_is_in(cut, one) for one in half)] for half in halves]
         given = {cut for group in groups for cut in group}
         inner = [cut for cut in cuts if cut not in given and cut not in outer]
         for group in filter(None, [*groups, inner]):
-            if self.holds(group):
+            if self._holds(group):
                 self.proved += group
             else:
                 self._narrow(group)
@@ -170,21 +131,18 @@ class _Proof:
 
     def _is_printed(self, cut: Cut) -> bool:
         text = self._left(cut)
-        return (
-            letters(text.partition("=")[2] if cut.file.endswith(".bib") else text) in self.printed
-        )
+        value = text.partition("=")[2] if cut.file.endswith(".bib") else text
+        return letters(value) in self.manuscript.printed
 
     def _warn(self, cut: Cut) -> None:
-        text = self.texts[cut.file]
+        text = self.manuscript.texts[cut.file]
         line = None if cut.file.endswith(".bib") else text.count("\n", 0, cut.start) + 1
-        start = " ".join(self._left(cut).split())[:60]
+        start, hint = " ".join(self._left(cut).split())[:60], "reword it, if it is private"
         message = f"'{start}' is on no page, but it leaves, since the PDF changes without it"
-        self.warnings.append(
-            Diagnostic(cut.file, line, message, "reword it, if it is private", True)
-        )
+        self.warnings.append(Diagnostic(cut.file, line, message, hint, warning=True))
 
 
-def _holds(outer: Cut, cut: Cut) -> bool:
+def _is_in(cut: Cut, outer: Cut) -> bool:
     return outer.file == cut.file and outer.start <= cut.start and cut.end <= outer.end
 
 
@@ -192,7 +150,7 @@ def _outermost(cuts: list[Cut]) -> list[Cut]:
     """Those that lie in no other, in order."""
     found: list[Cut] = []
     for cut in sorted(cuts, key=lambda cut: (cut.file, cut.start, -cut.end)):
-        if not (found and _holds(found[-1], cut)):
+        if not (found and _is_in(cut, found[-1])):
             found.append(cut)
     return found
 

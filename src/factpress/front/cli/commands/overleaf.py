@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from factpress.base.diagnostics import Diagnostic
 from factpress.base.settings import Project, load_project
-from factpress.front.cli.printing import Console, counted, print_diagnostics, print_lines
+from factpress.front.cli.printing import Console, counted, print_lines
 from factpress.share.button import is_generated
 from factpress.share.overleaf.export import GENERATED, PROJECT_ZIP, export_for_overleaf
 from factpress.share.overleaf.incoming import Edit, with_author
@@ -39,26 +39,22 @@ def _sync(project: Project, replace_results: bool) -> int:
     def merged(edits: list[Edit]) -> None:
         print_lines([f"Merged {counted(len(edits), 'commit')} from Overleaf:", *_by_author(edits)])
 
-    synced = sync(project, NamingAuthors(to_stderr=True), merged, replace_results=replace_results)
-    pushed = ", ".join(_listed(synced.pushed))
+    console = NamingAuthors(to_stderr=True)
+    changes, is_sound = sync(project, console, merged, replace_results=replace_results)
+    pushed = ", ".join(_listed(changes))
     print_lines([f"Pushed {pushed}." if pushed else "Overleaf is up to date."])
-    if not synced.is_sound:
+    if not is_sound:
         print_lines(["The build has mistakes, which co-authors see in TeX's log."])
-    return int(not synced.is_sound)
+    return int(not is_sound)
 
 
 def _status(project: Project) -> int:
-    found = status(project)
-    print_diagnostics(found.findings)
-    if found.edits:
-        commits = counted(len(found.edits), "commit")
-        print_lines([f"A sync would merge {commits} from Overleaf:", *_by_author(found.edits)])
-    else:
-        print_lines(["Overleaf has no new edits."])
-    edited = {name for edit in found.edits for name in edit.changes}
-    if both := sorted(edited & found.outgoing.keys()):
+    edits, changes = status(project, Console(to_stderr=True))
+    commits = f"A sync would merge {counted(len(edits), 'commit')} from Overleaf:"
+    print_lines([commits, *_by_author(edits)] if edits else ["Overleaf has no new edits."])
+    if both := sorted({name for edit in edits for name in edit.changes} & changes.keys()):
         print_lines([f"Changed on both sides: {', '.join(both)}."])
-    outgoing = [*_listed(found.outgoing), "any values and figures that have changed"]
+    outgoing = [*_listed(changes), "any values and figures that have changed"]
     print_lines([f"A sync would build, and push {', '.join(outgoing)}."])
     return 0
 

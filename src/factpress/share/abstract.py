@@ -1,6 +1,7 @@
 """The abstract as text, for a submission form. TeX sets it, so macros and citations are right."""
 
 import re
+from collections.abc import Iterator
 
 from factpress.pipeline.built import BuiltDocument
 from factpress.render.rendering import Rendering
@@ -8,18 +9,19 @@ from factpress.share.snippets import Snippet, set_apart
 from factpress.syntax.latex.source import Source
 from factpress.tex.passes import TexError
 from factpress.tex.stage import join
-from factpress.values.printed import Digits, Group, Printed, Symbol
+from factpress.values.printed import Digits, Group, Printed, Symbol, Text
 from factpress.values.style import THIN_SPACE
 from factpress.writers import latex
 from factpress.writers.text import write
 
+_LONGEST = 1920  # characters that arXiv takes
 # arXiv's form shows these as typed, so a TeX command would be worse than the nearest ASCII.
 _PUNCTUATION = str.maketrans(
     {"‘": "'", "’": "'", "“": '"', "”": '"', "−": "-", "‐": "-", "∗": "*", "–": "--", "—": "---"}
     | {"×": r"$\times$", "±": r"$\pm$", "°": r"$^\circ$", "$": r"\$"}
 )
-_CURRENCIES = {r"{\texteuro}": "EUR", r"{\textsterling}": "GBP", r"{\textyen}": r"$\yen$"}
-_RAISED_POINT = re.compile(r"(?<![A-Za-z])\{\\textperiodcentered\}(?=\d)")
+_CURRENCIES = str.maketrans({"€": "EUR", "£": "GBP", "¥": r"$\yen$"})
+_RAISED_POINT = re.compile(r"(?<![A-Za-z])·(?=\d)")
 _IN_FORMULA = str.maketrans({"−": "-", "%": r"\%", "×": r"\times", "±": r"\pm", THIN_SPACE: r"\,"})
 _PLAINLY = (
     r"\RenewDocumentCommand\footnote{om}{}\let\thanks\footnote"
@@ -32,35 +34,42 @@ def abstract_text(built: BuiltDocument) -> str | None:
 
     It is None if there is no abstract, and empty if TeX cannot set it apart from the document.
     """
+    from pylatexenc.latexencode import unicode_to_latex
+
     if (body := _abstract(built.rendering)) is None:
         return None
+
+    def in_ascii(text: str, symbol: str) -> str:
+        """With TeX's commands for other characters. `symbol` wraps that of a math symbol, \\1."""
+        if built.rendering.style.decimal == "·":  # in any other style it may multiply
+            text = _RAISED_POINT.sub(".", text)
+        options = {"replacement_latex_protection": "braces-all", "unknown_char_warning": False}
+        text = unicode_to_latex(text.translate(_CURRENCIES), non_ascii_only=True, **options)
+        return re.sub(r"\{\\ensuremath\{([^{}]*)\}\}", symbol, text).replace("{,}", ",")
+
     # The form takes formulas as TeX, so each is left off the page and put back afterwards.
     source = Source.of(body)
     spans = [span for span in source.formulas if body.startswith(("$", r"\("), span.start)]
-    formulas = [" ".join(_ascii(body[span.start : span.stop], r"{\1}").split()) for span in spans]
+    formulas = [" ".join(in_ascii(body[one.start : one.stop], r"{\1}").split()) for one in spans]
     body = source.replaced((span.start, span.stop, f"@@{n}@@") for n, span in enumerate(spans))
     try:
         [setting] = set_apart(built, [Snippet(_PLAINLY + body)])
     except TexError:
         return ""
-    page = "\n".join(map(write, setting.lines))
-    page = _ascii(page.translate(_PUNCTUATION), r"$\1$")
-    text = re.sub(r"@@(\d+)@@", lambda found: formulas[int(found[1])], page)
-    for command, currency in _CURRENCIES.items():
-        text = text.replace(command, currency)
-    if built.rendering.style.decimal == "·":  # in any other style it may multiply
-        text = _RAISED_POINT.sub(".", text)
-    text = text.replace("{,}", ",").strip()
+    page = in_ascii("\n".join(map(write, setting.lines)).translate(_PUNCTUATION), r"$\1$")
+    text = re.sub(r"@@(\d+)@@", lambda found: formulas[int(found[1])], page).strip()
     return f"{text}\n" if text else ""
 
 
-def _ascii(text: str, symbol: str) -> str:
-    """Text with TeX's commands for other characters. `symbol` wraps that of a math symbol, \\1."""
-    from pylatexenc.latexencode import unicode_to_latex
-
-    options = {"replacement_latex_protection": "braces-all", "unknown_char_warning": False}
-    latex = unicode_to_latex(text, non_ascii_only=True, **options)
-    return re.sub(r"\{\\ensuremath\{([^{}]*)\}\}", symbol, latex)
+def form_problems(abstract: str | None) -> Iterator[tuple[str, str]]:
+    """What arXiv's form would not take, each with a hint."""
+    if abstract == "":
+        yield "TeX cannot set the abstract alone, so its text is left out", "copy it from the PDF"
+    if (length := len(text := (abstract or "").strip())) > _LONGEST:
+        message = f"the abstract has {length:,} characters, and arXiv takes {_LONGEST:,}"
+        yield message, "shorten it for the form"
+    if others := "".join(dict.fromkeys(re.findall(r"[^\0-\x7f]", text))):
+        yield f"arXiv's form takes ASCII only, and the abstract has {others}", "replace those there"
 
 
 def _in_formula(node: Printed) -> str:
@@ -72,6 +81,8 @@ def _in_formula(node: Printed) -> str:
         return f"{{}}^{{{node.text}}}"
     if isinstance(node, Digits | Symbol):
         return re.sub(" ?[a-z]{2,}", r"\\mbox{\g<0>}", node.text).translate(_IN_FORMULA)
+    if isinstance(node, Text) and re.fullmatch("[A-Z]*[€£¥]", node.text):
+        return rf"\mbox{{{node.text}}}"
     words = latex.write(node)
     return re.sub(r"\\ensuremath\{([^{}]*)\}", r"$\1$", rf"\mbox{{{words}}}") if words else ""
 

@@ -1,1 +1,0 @@
-"""A document as plain LaTeX, for arXiv and for leaving factpress."""
