@@ -45,7 +45,7 @@ def settle(store: Store, unsettled: Collection[str]) -> list[Diagnostic]:
     }
     are_known = all(readings[one.name].files is not None for one in default_documents(project))
     for producer, record, tracked in due:
-        # One that is committed whole stays so until it is known which figures are printed.
+        # Reducing a committed record untracks its figures, so wait to learn which are printed.
         if are_known or tracked.is_reduced or not Repository(root).held([producer.record_file]):
             saving.track(project, producer, record, readings)
     return saving.hide_outputs(project)

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 from factpress.base.diagnostics import Failure, did_you_mean, failure
 from factpress.base.settings import SETTINGS_FILE, Project
@@ -64,13 +65,10 @@ def _accepted(
         "files": old.inputs.get("files", {}) | take(project, "files", {*scripts} - {*modules}),
     }
     accepted = [*old.accepted, {"reason": reason, "changed": changed}]
-    record = Record(
-        {k: v for k, v in inputs.items() if v}, old.values, old.outputs, old.step, {}, accepted
-    )
+    record = replace(old, inputs={k: v for k, v in inputs.items() if v}, accepted=accepted)
     if others := [*Comparison(project, producer, record).changed, *sorted(new.difference(scripts))]:
-        message = (
-            f"only code can be accepted, and '{producer.name}' also differs in {listed(others)}"
-        )
+        differs = f"'{producer.name}' also differs in {listed(others)}"
+        message = f"only code can be accepted, and {differs}"
         raise Failure(producer.mistake(message, "undo that, or build to rerun it"))
     return record
 

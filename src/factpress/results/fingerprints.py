@@ -224,7 +224,7 @@ INPUT_KINDS = {
     "links": InputKind("the link {}", _target),
     # A file that a run made to save itself work, and can make again if it is absent.
     "caches": InputKind("{}", _content, _cache_holds),
-    # A file that a run left behind. It always holds, and tells a later run where it came from.
+    # A file that a run left behind. It is recorded only so that a reader can find its writer.
     "written": InputKind("{}", _content, lambda *_: True),
     "variables": InputKind("the variable {}", _variable),
     "sources": InputKind("the pin of '{}'", _pin),

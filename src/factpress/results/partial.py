@@ -27,7 +27,7 @@ _needs: ContextVar[set[str]] = ContextVar("needs")
 
 @contextmanager
 def noting(needs: set[str]) -> Iterator[None]:
-    """Collect what `need` is told."""
+    """Meanwhile, each call of `need` adds to this set."""
     outer = _needs.set(needs)
     try:
         yield

@@ -97,7 +97,7 @@ _FIELDS = [each.name for each in fields(Record)]
 
 
 class _LargeRecord(Record):
-    """It unpacks its values only when they are asked for, so it is quick to load from a cache."""
+    """A record that unpacks its values only on demand, so that it loads quickly from a cache."""
 
     @classmethod
     def of(cls, record: Record) -> Record:

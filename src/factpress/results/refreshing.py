@@ -41,7 +41,7 @@ def refresh(
     project, producer, old = now.project, now.producer, now.record
     outcome = _succeed(now, run)
     is_repeat = not (now.changed or now.absent or now.unset)  # so its results should be the same
-    is_explained = bool(now.machine_changes())  # other results may be, as by a new library
+    is_explained = bool(now.machine_changes())  # a new library may well give other results
     if old and is_repeat and producer.kind == "figure":
         exactly = old.is_reduced or (now.ran_here and not is_explained)
         outcome = _with_tracked_figures(project.root, outcome, old, exactly)
@@ -56,8 +56,8 @@ def refresh(
         warnings += save(record, outcome.outputs)
     files = {*outcome.inputs.get("files", ()), *pinned_files(project, record)}
     machine = outcome.machine | {"sizes": take(project, "sizes", files)}
-    this_run = Run(record.checksum, machine, outcome.versions, outcome.seconds)
-    replace(this_run, at_hand=at_hand(project, record)).save(project, producer)
+    seconds, present = outcome.seconds, at_hand(project, record)
+    Run(record.checksum, machine, outcome.versions, seconds, present).save(project, producer)
     return warnings
 
 
@@ -164,7 +164,7 @@ def _agrees(project: Project, old: Record, new: Record) -> bool:
 def _with_tracked_figures(root: Path, new: Outcome, old: Record, exactly: bool) -> Outcome:
     """The outcome with the tracked files in place of its own, if they all look the same.
 
-    Without `exactly` ink may have moved, which could hide another digit in a label.
+    Their labels must be the same too, since ink that may move could hide another digit.
     """
     from factpress.pdf.comparing import looks_same
 

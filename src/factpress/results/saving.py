@@ -94,12 +94,13 @@ def _ignored_file(project: Project, kind: str, name: str) -> str:
     return private_file(kind, name)
 
 
-def hide_outputs(project: Project, *coming: tuple[str, Record | None]) -> list[Diagnostic]:
+def hide_outputs(project: Project, coming: tuple[str, Record] | None = None) -> list[Diagnostic]:
     """Have git ignore the private outputs that no document reads.
 
-    Given the kind and the tracked form of a record that is coming, it only adds those of that one.
+    Given the kind and tracked form of a record that is about to be saved, it only adds that one's.
     """
-    stored = coming or [(one[0], load_tracked(project.root, *one)) for one in on_disk(project.root)]
+    root = project.root
+    stored = [coming] if coming else ((k, load_tracked(root, k, name)) for k, name in on_disk(root))
     made, read = set[str](), set[str]()
     for kind, record in stored:
         if record and record.is_reduced:
@@ -109,10 +110,8 @@ def hide_outputs(project: Project, *coming: tuple[str, Record | None]) -> list[D
     made = {f for f in made if not (is_outside(f) or f.startswith(("build/", "*")))}
     read |= {file for file in made if is_shared_file(project, file)}
     message = "it is made from private data and no document reads it, so git no longer tracks it"
-    return [
-        Diagnostic(f, None, message, warning=True, note=True)
-        for f in hide(project.root, made, read, adding=bool(coming))
-    ]
+    untracked = hide(root, made, read, adding=bool(coming))
+    return [Diagnostic(file, None, message, warning=True, note=True) for file in untracked]
 
 
 def remove_undefined(project: Project, defined: Iterable[Producer]) -> list[Diagnostic]:
@@ -135,6 +134,7 @@ def _replace(
         for file, partial in partials.items():
             partial.write_bytes(new[file])
         ours = _as_written(project, kind, name)
+        # A reduced record is not worth keeping beside the whole one.
         derived = record_file(kind, name) if private_file(kind, name) in ours else None
         for file in [*sorted(ours - files.keys()), *new]:
             path = root / file
