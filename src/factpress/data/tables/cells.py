@@ -106,11 +106,14 @@ def _is_currency(unit: str) -> bool:
 
 
 def is_numeral(text: str) -> bool:
-    return bool(read_number(text, POINT) or read_number(text, COMMA))
+    numeral = split_unit(text)[0]
+    return bool(POINT.pattern.fullmatch(numeral) or COMMA.pattern.fullmatch(numeral))
 
 
 def read_number(text: str, notation: Notation) -> str | None:
     """A cell's number as Python writes it, without its unit, if it is in this notation."""
+    if text.isascii() and text.isdigit():  # most cells, and far quicker
+        return text
     if not notation.pattern.fullmatch(numeral := split_unit(text)[0]):
         return None
     return notation.groups.sub("", numeral).replace(notation.decimal, ".")
@@ -118,7 +121,7 @@ def read_number(text: str, notation: Notation) -> str | None:
 
 def number_in(text: str, notation: Notation) -> float:
     """A cell's number without its unit, or NaN."""
-    if notation is POINT or text.isdecimal():
+    if notation is POINT:
         with suppress(ValueError):
             return float(text)
     return float(read_number(text, notation) or "nan")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from functools import cached_property
@@ -82,7 +82,7 @@ class Converter:
         series, faults = {}, list[Diagnostic]()
         for name in self.kinds or _all_names(self.grid):
             try:
-                series[name] = self._series(replace(self.grid.column(name), name=name))
+                series[name] = self._series(self.grid.column(name))
             except Failure as error:
                 faults += error.diagnostics
         refuse(faults)

@@ -68,7 +68,7 @@ class Grid:
         return [column for column in self.named if column.is_measured]
 
     def column(self, name: str) -> Column:
-        """The column of this name. An exact spelling wins over a loose one."""
+        """The column of this name, under this spelling. An exact one wins over a loose one."""
         alike = [column for column in self.columns if loosely(column.name) == loosely(name)]
         found = [column for column in alike if column.name == name] or alike
         if len(found) > 1:
@@ -79,7 +79,7 @@ class Grid:
             present = f"the header has: {', '.join(filter(None, self.header))}"
             hint = did_you_mean(name, self.header) or present
             raise self.mistake(f"there is no column {name!r}", hint)
-        return found[0]
+        return found[0] if found[0].name == name else replace(found[0], name=name)
 
     def without(self, rows: Collection[int]) -> Self:
         sheet = self.sheet

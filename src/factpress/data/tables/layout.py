@@ -102,9 +102,9 @@ def _check_for_second_header(grid: Grid, height: int) -> None:
     """Survey tools add a row of questions, and instruments one of units, to `height` known rows."""
     labels, measured = grid.named[0], grid.measured
     for row in range(len(labels.cells) if measured else 1):
-        cells = {column: column.cells[row] for column in measured}
-        if any(map(is_quantity, cells.values())):
+        if any(is_quantity(column.cells[row]) for column in measured):
             continue
+        cells = {column: column.cells[row] for column in measured}
         # A word that recurs among numbers, such as "refused", is an answer.
         words = {c: x for c, x in cells.items() if c.distinct[x] == 1 and x in c.wordings}
         is_odd = any(len(column.wordings) == 1 or " " in word for column, word in words.items())

@@ -42,10 +42,14 @@ def rows_of_totals(grid: Grid) -> list[int]:
 def _labelled_rows(column: Column, is_first: bool) -> dict[str | None, list[int]]:
     """A column's rows that are named like totals, by the group of `_LABEL` that matches."""
     has_word = _ANY_WORD.search("\n".join(column.distinct).lower())  # far quicker than each cell
+    suspects = column.distinct.keys() - {""} if has_word else set()
+    if is_first and "" in column.distinct:
+        suspects.add("")
+    kinds = {label.string: label.lastgroup for label in map(_LABEL.fullmatch, suspects) if label}
     rows: dict[str | None, list[int]] = {}
-    for row, cell in enumerate(column.cells if has_word or is_first else ()):
-        if (has_word if cell else is_first) and (label := _LABEL.fullmatch(cell)):
-            rows.setdefault(label.lastgroup, []).append(row)
+    for row, cell in enumerate(column.cells if kinds else ()):
+        if cell in kinds:
+            rows.setdefault(kinds[cell], []).append(row)
     return rows
 
 

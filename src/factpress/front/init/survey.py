@@ -16,7 +16,7 @@ from factpress.render.standalone import read_standalone
 from factpress.share.button import is_generated
 from factpress.syntax.latex.scan import COMMANDS
 
-_PARTS_OF_OTHERS = ("standalone", "subfiles")
+_PARTS = ("standalone", "subfiles")  # the classes of files that belong to another
 _ROOT = re.compile(r"^%\s*!\s*TeX\s+root\s*=\s*(.*\S)", re.I | re.M)
 
 
@@ -51,11 +51,7 @@ def survey(root: Path, files: list[str]) -> Survey:
             read[file] = read_standalone(project, file)
     classes = {file: kind for file in read if (kind := _document_class(read[file]))}
     included = {part for file in classes for part in read[file].sources if part != file}
-    mains = {
-        file: "slides" if "beamer" in kind else "paper"
-        for file, kind in classes.items()
-        if file not in included and kind not in _PARTS_OF_OTHERS
-    }
+    mains = [file for file in classes if file not in included and classes[file] not in _PARTS]
     if not mains:
         message = f"there is LaTeX here ({files[0]}), but no file with a \\documentclass and a body"
         hint = "run it in the folder that holds the main file; for a starter, name a new folder"
@@ -65,7 +61,8 @@ def survey(root: Path, files: list[str]) -> Survey:
     for file, rendering in read.items():
         declared += [(root / file).parent / name for name in _ROOT.findall(rendering.sources[file])]
     aside = set_aside({file: read[file] for file in mains}, set(map(project.relative, declared)))
-    mains = {file: kind for file, kind in mains.items() if file not in aside}
+    mains = [file for file in mains if file not in aside]
+    kinds = {file: "slides" if "beamer" in classes[file] else "paper" for file in mains}
     taken = {
         token.argument
         for file in mains
@@ -73,13 +70,13 @@ def survey(root: Path, files: list[str]) -> Survey:
         for token in read[file].files.source(part).tokens
         if token.kind == "redefined"
     }
-    setups = [find_setup(name, read[file], rcs[file]) for name, file in _named(root, mains).items()]
+    setups = [find_setup(name, read[file], rcs[file]) for name, file in _named(root, kinds).items()]
     return Survey(
         root,
         {document.name: document for document, _ in setups},
         {name: f"fact{name}" if name in taken else name for name in COMMANDS},
         {document.main: reason for document, reason in setups if reason},
-        foremost({file: read[file] for file in mains}),
+        foremost(mains, read),
         aside,
         {project.relative(rc.path): rc.ignored for file in mains if (rc := rcs[file])},
         list(read),
