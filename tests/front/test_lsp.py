@@ -1,5 +1,6 @@
 """The language server, in a process of its own, through a real client."""
 
+import ast
 import asyncio
 import random
 import re
@@ -37,8 +38,8 @@ def make_client():
 )
 async def client(lsp_client: LanguageClient):
     capabilities = pytest_lsp.client_capabilities("neovim@v0.11.0")
-    capabilities.general.position_encodings = ["utf-16"]  # the only one that VS Code has
-    await lsp_client.initialize_session(lsp.InitializeParams(capabilities))
+    answer = await lsp_client.initialize_session(lsp.InitializeParams(capabilities))
+    assert answer.capabilities.position_encoding == "utf-16"  # the only one that VS Code has
     yield
     await lsp_client.shutdown_session()
 
@@ -100,12 +101,15 @@ class Buffer:
         request = lsp.ReferenceParams(lsp.ReferenceContext(True), self.document, self.at(following))
         return await self.client.text_document_references_async(request)
 
-    async def fixed(self, following=None):
-        """The text after each quick fix."""
+    async def actions(self, following=None):
         place = lsp.Range(self.at(following), self.at(following))
         request = lsp.CodeActionParams(self.document, place, lsp.CodeActionContext([]))
-        actions = await self.client.text_document_code_action_async(request)
-        return [self.after(*action.edit.changes[self.uri]) for action in actions or ()]
+        return await self.client.text_document_code_action_async(request) or []
+
+    async def fixed(self, following=None):
+        """The text after each quick fix that edits."""
+        edits = [action.edit for action in await self.actions(following) if getattr(action, "edit", None)]
+        return [self.after(*edit.changes[self.uri]) for edit in edits]
 
     def after(self, edit):
         start, end = (offset(self.text, at) for at in (edit.range.start, edit.range.end))
@@ -256,8 +260,46 @@ async def test_mistakes_are_marked_in_unsaved_text_with_their_fixes(edit):
     assert 'false claim: "few"' in marked[r"\holds{trial.n < 5}{"]
     assert (await buffer.fixed("1,284"))[0] == paper(body.replace("1,284", r"\val{trial.n}"))
     assert await buffer.fixed("63.9") == [paper(body.replace("63.9", r"\typed{}{63.9}"))]
+    assert await buffer.fixed("trial.n < 5") == []
     assert await buffer.fixed("curd") == [paper(body.replace("curd", "cured"))]
     await buffer.type(paper(r"\val{trial.n}"))
+    assert buffer.marked() == {}
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize(
+    ("name", "claim", "sentence"),
+    [
+        ("paper.tex", r"𝛼 \holds{trial.n < 5}{@} left.", "Few, \\holds{trial.n > 1}{some}\n{say}"),
+        ("reply.md", "𝛼 <!-- holds: trial.n < 5 -->@<!-- /holds --> left.", "Few"),
+    ],
+)
+async def test_a_false_claim_is_selected_for_rewording(
+    client, edit, name, claim, sentence
+):
+    buffer = edit(name)
+    await buffer.type(paper(claim.replace("@", sentence)))
+    (action,) = await buffer.actions("trial.n < 5")
+    command = ast.literal_eval(action.command)  # this client makes text of an action's command
+    client.shown_documents.clear()
+    await client.workspace_execute_command_async(
+        lsp.ExecuteCommandParams(command["command"], command["arguments"])
+    )
+    await until(lambda: client.shown_documents)
+    (shown,) = client.shown_documents
+    assert (shown.uri, covered(buffer.text, shown.selection)) == (buffer.uri, sentence)
+    assert "trial.n = 1284" in client.messages[-1].message
+
+
+@pytest.mark.quick
+async def test_a_mistake_that_the_last_build_saw_in_the_text_goes_once_it_is_mended(trial, edit):
+    conflict = "<<<<<<< ours\nThis\n=======\nThat\n>>>>>>> theirs\n"
+    trial.write("reply.md", conflict)
+    trial.fail("reply")
+    buffer = edit("reply.md")
+    await buffer.type(conflict)
+    assert list(buffer.marked()) == ["<<<<<<< ours"]
+    await buffer.type(conflict.replace("=======\n", ""))
     assert buffer.marked() == {}
 
 

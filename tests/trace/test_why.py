@@ -140,3 +140,41 @@ def test_earlier_values_are_explained_and_private_ones_stay_off_the_audit_page(p
     assert "v1.0:trial.secret = 30,247" in why(project, "letter.md:2")
     moved = project.build("diff").out
     assert "trial.n: 4,321 -> 50" in moved and "at(" not in moved
+
+
+CELLS = """
+import pickle
+import matplotlib.pyplot as plt
+import numpy as np
+from factpress import *
+
+@figure
+def bars(trial):
+    table = trial.t.sort_values("n", ascending=False)
+    cells = [
+        table.n["a"], table.loc["b", "n"], table.at["c", "n"], table.n.loc["d"], table.loc["e"].n,
+        table.n.iloc[0], table.iloc[1, 0], *table.share[:1], next(table[1:].itertuples()).share,
+        next(table[2:].iterrows())[1].share,
+    ]
+    others = [5, np.int64(6), (table.n * 2)["b"], pickle.loads(pickle.dumps(table.n["a"])) + 98]
+    assert table.n.dtype == "int64" and np.isfinite(table.share).all() and cells[0].item() == 1
+    figure = plt.figure()
+    figure.text(0, 0, " ".join(map(show, cells + others)))
+    return figure
+"""
+
+
+@pytest.mark.quick
+def test_a_cell_that_a_figure_shows_has_its_key_and_an_equal_number_has_none(project):
+    columns = {"n": [1, 2, 3, 14, 15, 16, 17], "share": [0.1, 5, 6, 4, 0.5, 0.6, 0.7]}
+    table = f"pandas.DataFrame({columns}, index=list('abcdefg'))"
+    project.analysis(f"return {{'t': {table}}}", imports="import pandas")
+    project.write("scripts/bars.py", CELLS)
+    project.build("figure")
+    answer = why(project, "bars")
+    assert dict(re.findall(r"([\d.]+) from trial\.t\.(\S+)", answer)) == {
+        **{str(n): f"n.{row}" for row, n in zip("abcdefg", columns["n"], strict=True)},
+        **{"0.7": "share.g", "0.6": "share.f", "0.5": "share.e"},
+    }
+    assert "4; 5; 6; 99 (ticks" in answer
+    assert "figures bars has the label 14" in why(project, "trial.t.n.d")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 CODES = (
     *("typed-number", "undefined-reference", "undefined-citation", "bibliography"),
@@ -28,6 +28,7 @@ class Diagnostic:
     columns: tuple[int, int] | None = None
     replacement: str | None = None  # the text that mends it, in place of `columns`
     parts: tuple[Diagnostic, ...] = ()  # the single findings, if it stands for several on one line
+    from_sources: bool = field(default=False, compare=False)  # `check_sources` found it, not TeX
 
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.file, self.line) if part)

@@ -3,34 +3,24 @@
 The fields of these classes are those of the file, which docs/tracing.md describes.
 """
 
-from __future__ import annotations
-
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import zip_longest
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from factpress.base import owned
 from factpress.base.cache import Memo, signatures
 from factpress.base.diagnostics import Diagnostic, Failure
 from factpress.base.files import file_sha256
 from factpress.base.settings import Document, Project
-from factpress.data.constants import CONSTANTS_FILE
+from factpress.data.constants import constant_line
 from factpress.data.pins import PINS_FILE, load_pins
-from factpress.data.sections import line_of
-from factpress.pipeline.documents import LEDGER_FILE, LastBuild, facts_stamp, last_build
+from factpress.pipeline.documents import LEDGER_FILE, facts_stamp
+from factpress.pipeline.uses import LastUses, LedgerUse, last_uses
 from factpress.results.discover import Catalogue
 from factpress.results.facts import Facts, load_facts
-from factpress.results.producer import Producer
-from factpress.results.record import Inputs, Record, load_tracked, output_checksums, record_file
-from factpress.values.keys import constants_among
+from factpress.results.record import Inputs, load_tracked, output_checksums, record_file
 from factpress.writers.text import as_text
-
-if TYPE_CHECKING:
-    from factpress.render.rendering import Rendering
-
-Pages = Sequence[list[int] | None]
 
 
 @dataclass(frozen=True)
@@ -39,33 +29,6 @@ class LedgerDocument:
     pdf: str  # or the finished Markdown
     sha256: str | None
     state: str  # published, outdated, unpublished or unbuilt
-
-
-@dataclass(frozen=True)
-class LedgerCell:
-    key: str
-    row: str
-    column: str
-    text: str
-
-
-@dataclass(frozen=True)
-class LedgerUse:
-    document: str
-    kind: str  # value, claim or waiver
-    file: str
-    line: int
-    pages: list[int] | None  # None if there is no PDF
-    expression: str
-    text: str
-    value: Any
-    keys: list[str]
-    analyses: list[str]
-    constants: list[str]
-    literal: bool
-    cells: list[LedgerCell]
-    absent: str | None  # why it is on no page: note, unset or unseen
-    variables: list[str]  # the template's that it reads, with their definitions
 
 
 @dataclass(frozen=True)
@@ -108,18 +71,13 @@ class Ledger:
     earlier: dict[str, dict[str, Any]]  # what `at` read, as in `Rendering.earlier`
     format: int = 1
 
-    def add(self, rendering: Rendering, facts: Facts, pages: Pages = ()) -> None:
-        """Enter a document's uses, with the pages of each if TeX has found them."""
-        self.uses.extend(_uses(rendering, facts, pages))
-        self.earlier.update(rendering.earlier)
-
 
 def keep_ledger(project: Project, catalogue: Catalogue) -> list[Diagnostic]:
     """Bring build/ledger.json up to date. A ledger that cannot be written is removed."""
     path, warnings = project.build / LEDGER_FILE, []
     files = [path, project.root / PINS_FILE]
     for document in project.documents.values():
-        files += [project.output(document), last_build(project, document).path]
+        files += [project.output(document), last_uses(project, document).path]
     files += [project.root / record_file("figure", name) for name in catalogue.figures]
     try:
         memo: Memo[bool] = Memo(project, "ledger", [facts_stamp(project, catalogue), catalogue])
@@ -145,73 +103,35 @@ def gather(
     """The ledger of the last builds of some documents, by default all."""
     ledger, stamp = Ledger({}, [], {}, {}, {}, {}, {}), facts_stamp(project, catalogue)
     for document in project.documents.values() if documents is None else documents:
-        last, checksum = last_build(project, document).load(), file_sha256(project.output(document))
+        last, checksum = last_uses(project, document).load(), file_sha256(project.output(document))
         pdf, state = project.relative(project.output(document)), _state(last, checksum, stamp)
         ledger.documents[document.name] = LedgerDocument(document.main, pdf, checksum, state)
         if last:
-            ledger.add(last.built.rendering, facts, last.built.pages)
+            ledger.uses.extend(last.uses)
+            ledger.earlier.update(last.earlier)
     for job in catalogue.producers:  # a tracked record names no private file or label
         if record := load_tracked(project.root, job.kind, job.name):
             made = ledger.figures if job.kind == "figure" else ledger.analyses
-            made[job.name] = _producer(job, record)
+            place, outputs = (job.file, job.line, job.about), output_checksums(job.kind, record)
+            made[job.name] = LedgerProducer(
+                job.kind, *place, record.inputs, outputs, list(job.after), record.accepted
+            )
     producers = [*ledger.analyses.values(), *ledger.figures.values()]
     for name, pin in load_pins(project.root).items():
         if any(name in producer.inputs.get("sources", {}) for producer in producers):
             ledger.sources[name] = LedgerPin(pin.path, pin.url, pin.sha256, pin.licence, pin.credit)
     for name, constant in facts.constants.items():
-        text, line = as_text(constant.value), line_of(project.root, CONSTANTS_FILE, name)
+        text, line = as_text(constant.value), constant_line(project.root, name)
         ledger.constants[name] = LedgerConstant(text, constant.about, constant.source, line)
     return ledger
 
 
-def _producer(job: Producer, record: Record) -> LedgerProducer:
-    inputs, outputs = record.inputs, output_checksums(job.kind, record)
-    place = job.kind, job.file, job.line, job.about
-    return LedgerProducer(*place, inputs, outputs, list(job.after), record.accepted)
-
-
-def _state(last: LastBuild | None, pdf_checksum: str | None, stamp: str) -> str:
+def _state(last: LastUses | None, pdf_checksum: str | None, stamp: str) -> str:
     if not last:
         return "unbuilt"
     if not last.published or last.published != pdf_checksum:
         return "unpublished"
     return "published" if last.facts_stamp == stamp else "outdated"
-
-
-def _uses(rendering: Rendering, facts: Facts, all_pages: Pages) -> Iterator[LedgerUse]:
-    absences = _absences(rendering, all_pages)
-    for number, (use, pages) in enumerate(zip_longest(rendering.uses, all_pages)):
-        yield LedgerUse(
-            document=rendering.document.name,
-            kind={"val": "value", "holds": "claim", "typed": "waiver"}[use.kind],
-            file=use.file,
-            line=use.line,
-            pages=pages,
-            expression=use.expression,
-            text=use.text,
-            value=use.value,
-            keys=list(use.reads),
-            analyses=facts.analyses_behind(use.reads),
-            constants=constants_among(use.reads),
-            literal=use.has_literal,
-            cells=[LedgerCell(c.key, c.row, c.column, c.text) for c in use.cells.values()],
-            absent=absences.get(number),
-            variables=list(use.variables),
-        )
-
-
-def _absences(rendering: Rendering, all_pages: Pages) -> dict[int, str]:
-    """Why each use that is on no page is on none."""
-    absent = {number for number, pages in enumerate(all_pages) if pages == []}
-    notes = list(rendering.whole().commands("note")) if absent else []
-    reasons, offset = {}, 0
-    for piece in (piece for piece in rendering.pieces if piece.kind != "comment"):
-        if piece.use is not None and piece.use in absent:
-            in_note = any(note.start < offset < note.end for note in notes)
-            unmarked = rendering.uses[piece.use].raw or piece.kind != "value"
-            reasons[piece.use] = "note" if in_note else "unseen" if unmarked else "unset"
-        offset += len(piece.text)
-    return reasons
 
 
 def dumps(ledger: Ledger) -> str:

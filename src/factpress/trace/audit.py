@@ -21,7 +21,8 @@ from factpress.base.settings import Project
 from factpress.pdf.reading import Box, PageText, around, page_pictures
 from factpress.pipeline.built import BuiltDocument
 from factpress.pipeline.door import Door
-from factpress.pipeline.ledger import LedgerUse, gather
+from factpress.pipeline.ledger import gather
+from factpress.pipeline.uses import LedgerUse
 from factpress.render.sentences import plain_text
 from factpress.results.discover import discover
 from factpress.results.facts import load_facts
@@ -69,11 +70,10 @@ def audit_files(project: Project, documents: Sequence[BuiltDocument]) -> dict[st
     def may_show(key: str) -> bool:
         return not (door.private or door.earlier) or bool(door.key(key, "archive"))
 
-    uses = [replace(use, keys=list(filter(may_show, use.keys))) for use in ledger.uses]
-    shown = [use for use in uses if use.pages != []]
+    shown = [use for use in ledger.uses if use.pages != []]
     explainer = Explainer(replace(ledger, uses=shown), facts, may_show)
     with ThreadPoolExecutor() as pool:
-        surveys = list(pool.map(lambda built: _survey(built, uses, explainer), documents))
+        surveys = list(pool.map(lambda built: _survey(built, explainer), documents))
     data = {
         "documents": [described for _, described in surveys],
         "uses": list(_uses(project, explainer)),
@@ -95,15 +95,12 @@ def audit_files(project: Project, documents: Sequence[BuiltDocument]) -> dict[st
 def _uses(project: Project, explainer: Explainer) -> Iterator[Json]:
     lines = cache(lambda file: read_text(project.root / file).split("\n"))
     for use in explainer.uses:
-        keys = list(map(explainer.original, use.keys))
         yield vars(use) | {
             "value": None,  # the page has it under its key
             "text": use.text if use.kind == "value" else plain_text(use.text),
-            "keys": keys,
             "prints": explainer.printed_key(use),
-            "cells": [vars(cell) | {"key": explainer.original(cell.key)} for cell in use.cells],
             "written": _as_written(project, use, lines(use.file)[use.line - 1]),
-            "chain": explainer.chain(explainer.makers(keys) or use.analyses),
+            "chain": explainer.chain(explainer.makers(use.keys) or use.analyses),
         }
 
 
@@ -121,7 +118,7 @@ def _results(explainer: Explainer) -> Iterator[tuple[str, Json]]:
     facts, nodes = explainer.facts, explainer.nodes
     read = {key for use in explainer.uses for key in use.keys}
     read |= {cell.key for use in explainer.uses for cell in use.cells}
-    read = {*map(explainer.original, read), *facts.tests.pvalues, *explainer.in_figures}
+    read |= {*facts.tests.pvalues, *explainer.in_figures}
     for key, node in nodes.items():
         # An estimate counts once: its point and bounds are no results, nor are rows' labels.
         own = is_single(node) and not any(is_single(nodes.get(k, [])) for k in lineage(key)[:-1])
@@ -154,16 +151,13 @@ def _origins(project: Project, explainer: Explainer, door: Door) -> Json:
     """Each origin with the numbers of its listings, and once each the listings that they share."""
     numbers, origins = dict[Listing, int](), {}
     for name, origin in explainer.origins.items():
-        producer = origin.producer
-        modules = [file for file in producer.inputs.get("code", {}) if file not in origin.scripts]
-        function = origin.name.partition(RUN_MARK)[0]
-        code = definitions_behind(project.root, producer.file, function, modules)
-        code += [
-            _script(project, file) for file in origin.scripts if not door.why_private_file(file)
-        ]
+        producer, function = origin.producer, origin.name.partition(RUN_MARK)[0]
+        code = definitions_behind(project.root, producer.file, function, origin.modules)
+        scripts = (file for file in origin.scripts if not door.why_private_file(file))
+        code += [_script(project, file) for file in scripts]
         origins[name] = vars(origin) | {
             "producer": vars(producer) | {"inputs": None},  # a variable's checksum may betray it
-            "modules": [*modules, *origin.scripts],
+            "modules": [*origin.modules, *origin.scripts],
             "code": [numbers.setdefault(listing, len(numbers)) for listing in code],
         }
     return {"origins": origins, "code": [listing._asdict() for listing in numbers]}
@@ -193,28 +187,27 @@ def _allowed(documents: Sequence[BuiltDocument]) -> Iterator[Json]:
             yield where | {"message": found.message, "code": found.code, "by": by}
 
 
-def _survey(
-    built: BuiltDocument, all_uses: list[LedgerUse], explainer: Explainer
-) -> tuple[bytes, Json]:
+def _survey(built: BuiltDocument, explainer: Explainer) -> tuple[bytes, Json]:
     """A document's tinted copy, and its title and pages with the spots that can be picked."""
     described = {"name": built.name, "marks": built.rendering.style.marks, "pages": []}
     if not built.compiled:  # Markdown has no pages
         return b"", described
     page_map, tints = PageMap(built.typeset), []
     pages = list(map(_page, page_map.pages, page_pictures(built.pdf, width=_PICTURE_WIDTH)))
-    shown = {id(use): number for number, use in enumerate(explainer.uses)}
 
     def add(page: int, boxes: list[Box], **subject: Any) -> None:
         placed = [_in_percent(box, page_map.pages[page - 1]) for box in boxes]
         pages[page - 1]["spots"].append(subject | {"boxes": placed})
 
-    for number, use in enumerate(use for use in all_uses if use.document == built.name):
-        for page, boxes in page_map.spots(number) if use.pages else ():
-            add(page, boxes, use=shown[id(use)])
-            tints.append((use, page, boxes))
-        for cell in range(len(use.cells) if use.pages else 0):
-            for page, boxes in page_map.spots(number, cell):
-                add(page, [around(boxes)], use=shown[id(use)], cell=cell)
+    in_build = [place for place, found in enumerate(built.pages) if found != []]
+    in_audit = [number for number, use in enumerate(explainer.uses) if use.document == built.name]
+    for place, number in zip(in_build, in_audit, strict=True):
+        for page, boxes in page_map.spots(place):
+            add(page, boxes, use=number)
+            tints.append((explainer.uses[number], page, boxes))
+        for cell in range(len(explainer.uses[number].cells)):
+            for page, boxes in page_map.spots(place, cell):
+                add(page, [around(boxes)], use=number, cell=cell)
     made = {file for output in explainer.outputs() for file in output.files}
     for file, spot in page_map.pictures():
         if file in made:

@@ -10,14 +10,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from factpress.pipeline.ledger import Ledger, LedgerProducer, LedgerUse
+from factpress.pipeline.ledger import Ledger
+from factpress.pipeline.uses import LedgerUse
 from factpress.render.sentences import plain_text
 from factpress.results.facts import Facts, earlier_nodes
-from factpress.results.fingerprints import PATH_KINDS, describe
-from factpress.results.record import RUN_MARK
-from factpress.results.steps.scripts import is_script
+from factpress.results.sweeps import grid_of, run_name
 from factpress.syntax.numerals import Numeral, p_before
-from factpress.trace.runs import accepted_in_words, run_behind, runs_in_words, with_runs
+from factpress.trace.origins import Origin
 from factpress.values.keys import child_key, constants_among, lineage, meaning, members, parts
 from factpress.values.tables import format_table
 from factpress.values.value import StoredTable, Unprintable, as_value, is_number, is_single
@@ -27,57 +26,28 @@ FIGURE = "figure:"  # before a figure's name among the origins, since an analysi
 
 _LEAST_DIGITS = 4  # two results with fewer are often equal by chance
 _MOST_LISTED = 8
-# Kinds of input that have a field of their own, or that tell a reader nothing.
-_NO_CONDITIONS = (
-    "sources constants results labels code settings patterns caches written over".split()
-)
 
 
 class Mention(NamedTuple):
     """A place that prints a result, or leans on it."""
 
-    use: int  # in the ledger's uses
+    use: int  # in the explainer's uses
     cell: int | None  # in that use's cells
     role: str  # prints, computes, claims, or equal: it prints another key with the same value
 
 
-@dataclass(frozen=True)
-class DataFile:
-    name: str  # its pin's, or else its path
-    path: str
-    sha256: str
-    credit: str = ""  # with the licence
-
-
-@dataclass(frozen=True)
-class Origin:
-    """An analysis, a step or a figure's function, with what it read."""
-
-    name: str
-    title: str
-    producer: LedgerProducer
-    takes: list[str]  # the analyses and steps whose results or files it took
-    scripts: list[str]  # of a step
-    data: list[DataFile]
-    constants: list[str]
-    conditions: list[str]  # its other inputs in words, such as a variable's name or an absent file
-    labels: dict[str, list[str]]  # a figure's, each with the keys that `show` was given for it
-    runs: str  # of a sweep, in words
-    accepted: list[str]  # each change that it was not rerun for, in words
-
-
-@dataclass(frozen=True)
+@dataclass
 class Explanation:
     name: str
+    keys: list[str]
     makers: list[str]  # the origins that made it
     chain: list[str]  # those, and then all that they are built on
+    constants: list[str]  # that it reads itself
     text: str = ""  # as it prints; empty for a group of results
     exact: str = ""  # a float before rounding, if that reads differently
     about: str = ""
     members: dict[str, str] = field(default_factory=dict)  # what it holds or reads, in words
     variables: list[str] = field(default_factory=list)  # the template's, with their definitions
-    keys: list[str] = field(default_factory=list)
-    constants: list[str] = field(default_factory=list)  # that it reads itself
     places: list[Mention] = field(default_factory=list)
     figures: list[tuple[str, str]] = field(default_factory=list)  # each with its label
     files: list[str] = field(default_factory=list)  # if it is a figure or a step's output
@@ -89,9 +59,9 @@ class Explainer:
     def __init__(
         self, ledger: Ledger, facts: Facts, may_show: Callable[[str], bool] = lambda _: True
     ) -> None:
-        self.ledger, self.uses, self.facts = ledger, ledger.uses, facts
+        self.ledger, self.facts = ledger, facts
         self.origins = {
-            prefix + name: _origin(name, producer, ledger, may_show)
+            prefix + name: Origin(name, producer, ledger, may_show)
             for prefix, producers in (("", ledger.analyses), (FIGURE, ledger.figures))
             for name, producer in producers.items()
         }
@@ -99,30 +69,31 @@ class Explainer:
         listed = {original for key, original in self._originals.items() if may_show(key)}
         nodes = facts.nodes | earlier_nodes(ledger.earlier)
         self.nodes = {k: node for k, node in nodes.items() if k in listed or may_show(k)}
+        self.uses: list[LedgerUse] = []  # the ledger's, with the original of each key
         self._places: dict[str, list[Mention]] = defaultdict(list)  # by the key that is read
         self._within: dict[str, set[str]] = defaultdict(set)  # the read keys inside each key
         self._printed_values: dict[float, set[str]] = defaultdict(set)
-        for number, use in enumerate(self.uses):
-            for place, cell in enumerate(use.cells):
-                self._add(self.original(cell.key), Mention(number, place, "prints"))
-            for key in use.keys:
-                word = as_value(self.nodes.get(key)).value
-                is_joined = isinstance(word, str) and "join" in use.expression and word in use.text
-                role = "prints" if use.cells or is_joined or self._prints(use, key) else "computes"
-                role = "claims" if use.kind == "claim" else role
-                self._add(self.original(key), Mention(number, None, role))
+        for use in ledger.uses:
+            keys = [self.original(key) for key in use.keys if may_show(key)]
+            cells = [replace(cell, key=self.original(cell.key)) for cell in use.cells]
+            self._add(replace(use, keys=keys, cells=cells))
         self.in_figures: dict[str, list[tuple[str, str]]] = defaultdict(list)
         for figure in self.origins.values():
             for label, keys in figure.labels.items():
                 for key in keys:
                     self.in_figures[key].append((figure.name, label))
 
-    def _add(self, key: str, place: Mention) -> None:
-        self._places[key].append(place)
-        for outer in lineage(key)[:-1]:
-            self._within[outer].add(key)
-        if place.role == "prints" and (value := self._distinctive(key)):
-            self._printed_values[value].add(key)
+    def _add(self, use: LedgerUse) -> None:
+        number = len(self.uses)
+        self.uses.append(use)
+        found = [(cell.key, Mention(number, n, "prints")) for n, cell in enumerate(use.cells)]
+        found += [(key, Mention(number, None, self._role(use, key))) for key in use.keys]
+        for key, place in found:
+            self._places[key].append(place)
+            for outer in lineage(key)[:-1]:
+                self._within[outer].add(key)
+            if place.role == "prints" and (value := self._distinctive(key)):
+                self._printed_values[value].add(key)
 
     def use(self, number: int) -> Explanation:
         """Of the stored result that one of `uses` prints, or else of its calculation or claim."""
@@ -132,71 +103,67 @@ class Explainer:
         return replace(found, variables=use.variables)
 
     def result(self, key: str) -> Explanation:
-        node, makers = self.nodes[key], self.makers([key])
-        content = as_value(node).value
-        labelled = [key, *(child_key(key, part) for part in as_value(node).parts())]
-        is_group = isinstance(content, dict | list)
-        inner = [child_key(key, name) for name in members(node) if is_group]
-        text = as_text(node) if is_single(node) else ""
-        with suppress(Unprintable):
-            text = text if is_group or is_single(node) else write(format_table(as_value(node), key))
+        node, found = self.nodes[key], self._explanation(key, [key], self.makers([key]))
+        value = as_value(node)
+        if isinstance(value.value, dict | list):
+            inner = (child_key(key, name) for name in members(node))
+            found.members = {member: self.in_words(member) for member in inner}
+        else:
+            with suppress(Unprintable):
+                found.text = as_text(node) if is_single(node) else write(format_table(value, key))
+        found.exact, found.places = _exactly(value.value, found.text), self._places_of(key)
         earlier = filter(None, map(self.ledger.earlier.get, lineage(key)))
         dated = (f"As the revision {then['revision']} has it" for then in earlier)
-        return Explanation(
-            name=key,
-            makers=makers,
-            chain=self.chain(makers),
-            text=text,
-            exact=_exactly(content, text),
-            about=": ".join(filter(None, [*dated, meaning(key, self.nodes)])),
-            members={member: self.in_words(member) for member in inner},
-            keys=[key],
-            constants=constants_among([key]),
-            places=self._places_of(key),
-            figures=list(
-                dict.fromkeys(x for one in labelled for x in self.in_figures.get(one, ()))
-            ),
-        )
+        found.about = ": ".join(filter(None, [*dated, meaning(key, self.nodes)]))
+        own = [key, *(child_key(key, part) for part in value.parts())]
+        found.figures = list(dict.fromkeys(x for one in own for x in self.in_figures.get(one, ())))
+        return found
 
     def calculation(self, numbers: Sequence[int]) -> Explanation:
         """Of some uses with one expression and text that print no stored result."""
         first = self.uses[numbers[0]]
         keys = list(dict.fromkeys(key for number in numbers for key in self.uses[number].keys))
-        makers = self.makers(keys) or first.analyses
-        name, text, about = first.expression, first.text, ""
+        found = self._explanation(first.expression, keys, self.makers(keys) or first.analyses)
         if first.kind == "claim":
             verdict = "Holds while" if first.value else "FAILS: it needs"
-            name, text, about = f'"{plain_text(text)}"', "", f"{verdict} {name}"
+            found.name, found.about = f'"{plain_text(first.text)}"', f"{verdict} {first.expression}"
         elif first.kind == "waiver":
-            name, text, about = "typed", plain_text(text), f"Not a result: {name}"
-        return Explanation(
-            name=name,
-            makers=makers,
-            chain=self.chain(makers),
-            text=text,
-            exact=_exactly(first.value, text),
-            about=about,
-            members={key: self.in_words(key) for key in keys},
-            variables=first.variables,
-            keys=keys,
-            constants=constants_among(keys),
-            places=[Mention(number, None, "prints") for number in numbers],
-        )
+            found.name, found.text = "typed", plain_text(first.text)
+            found.about = f"Not a result: {first.expression}"
+        else:
+            found.text, found.exact = first.text, _exactly(first.value, first.text)
+        found.members, found.variables = {key: self.in_words(key) for key in keys}, first.variables
+        found.places = [Mention(number, None, "prints") for number in numbers]
+        return found
 
     def outputs(self) -> Iterator[Explanation]:
         """Of each figure, which has a file for each document, and of each file of a step."""
         for name, figure in self.ledger.figures.items():
-            makers = [FIGURE + name]
-            yield Explanation(name, makers, self.chain(makers), files=list(figure.outputs))
+            yield replace(self._explanation(name, [], [FIGURE + name]), files=list(figure.outputs))
         for name, step in self.ledger.analyses.items():
             for file in step.outputs:
-                yield Explanation(file, [name], self.chain([name]), files=[file])
+                yield replace(self._explanation(file, [], [name]), files=[file])
+
+    def _explanation(self, name: str, keys: list[str], makers: list[str]) -> Explanation:
+        return Explanation(name, keys, makers, self.chain(makers), constants_among(keys))
 
     def makers(self, keys: Sequence[str]) -> list[str]:
         """The origins that returned these keys. For a cell of a sweep's table, that is its run."""
-        runs = {key: run_behind(key, self.facts, self.ledger.analyses) for key in keys}
+        runs = {key: self._run_behind(key) for key in keys}
         others = self.facts.analyses_behind(key for key in keys if not runs[key])
         return [*others, *dict.fromkeys(filter(None, runs.values()))]
+
+    def _run_behind(self, key: str) -> str | None:
+        """Each row of a sweep's table begins with the point of its run."""
+        sweep, *place = parts(key)
+        if not (sweep in self.ledger.analyses and place[1:] and place[1].isdecimal()):
+            return None
+        table, row = as_value(self.facts.nodes.get(sweep)).value, int(place[1])
+        if not (isinstance(table, StoredTable) and row < len(table.rows)):
+            return None
+        names, cells = grid_of(self.ledger.analyses[sweep].inputs), table.rows[row]
+        point = {name: as_value(cell).value for name, cell in zip(names, cells, strict=False)}
+        return run if (run := run_name(sweep, point)) in self.ledger.analyses else None
 
     def chain(self, names: Iterable[str]) -> list[str]:
         """Some origins, then those that they took from, and so on."""
@@ -211,7 +178,7 @@ class Explainer:
 
     def printed_key(self, use: LedgerUse) -> str | None:
         """The stored result that a use prints as it is, rather than computing something from it."""
-        return next((self.original(key) for key in use.keys if self._prints(use, key)), None)
+        return next((key for key in use.keys if self._prints(use, key)), None)
 
     def in_words(self, key: str) -> str:
         """A result as it prints, or the first few of those in it."""
@@ -237,6 +204,13 @@ class Explainer:
                 columns = table.named(table.header)[: table.levels]
                 return outer if parts(key)[-2] in map(str, columns) else None
         return None
+
+    def _role(self, use: LedgerUse, key: str) -> str:
+        if use.kind == "claim":
+            return "claims"
+        word = as_value(self.nodes.get(key)).value
+        is_joined = isinstance(word, str) and "join" in use.expression and word in use.text
+        return "prints" if use.cells or is_joined or self._prints(use, key) else "computes"
 
     def _prints(self, use: LedgerUse, key: str) -> bool:
         shown = use.value[0] if isinstance(use.value, list) and use.value else use.value
@@ -303,47 +277,6 @@ class Explainer:
                 theirs = set(self.facts.analyses_behind([other]))
                 if own.intersection(self.chain(theirs)) or theirs.intersection(self.chain(own)):
                     yield other
-
-
-def _origin(
-    name: str, recorded: LedgerProducer, ledger: Ledger, may_show: Callable[[str], bool]
-) -> Origin:
-    producer = with_runs(recorded, ledger.analyses)
-    inputs, data, conditions = defaultdict(dict, producer.inputs), [], []
-    scripts = list(inputs["code"]) if producer.kind == "step" else []
-    for pin, checksum in inputs["sources"].items():
-        source = ledger.sources.get(pin)
-        credit = f"{source.credit}. Licence: {source.licence}" if source else ""
-        data.append(DataFile(pin, source.path if source else pin, checksum, credit))
-    pinned = {file.path for file in data}
-    for kind in (kind for kind in producer.inputs if kind not in _NO_CONDITIONS):
-        for read in (read for read in inputs[kind] if read not in pinned):
-            if (seen := inputs[kind][read]) is None and kind in PATH_KINDS:
-                conditions.append(f"the absence of {read}")
-            elif producer.kind == "step" and kind in ("files", "notebooks") and is_script(read):
-                scripts.append(read)
-            elif kind in ("files", "unnamed") and seen != "folder":
-                data.append(DataFile(read, read, seen))
-            else:
-                conditions.append(describe(kind, read))
-    taken = dict.fromkeys([*inputs["results"], *producer.after])
-    called = name if RUN_MARK in name else f"{name}()"
-    return Origin(
-        name=name,
-        title=f"step {name}" if producer.kind == "step" else called,
-        producer=producer,
-        takes=[other for other in taken if other in ledger.analyses],
-        scripts=scripts,
-        data=data,
-        constants=[constant for constant in inputs["constants"] if constant in ledger.constants],
-        conditions=conditions,
-        labels={
-            label: [] if keys is True else list(filter(may_show, keys))
-            for label, keys in inputs["labels"].items()
-        },
-        runs=runs_in_words(recorded, ledger.analyses),
-        accepted=accepted_in_words(name, recorded, ledger.analyses),
-    )
 
 
 def _exactly(content: object, text: str) -> str:

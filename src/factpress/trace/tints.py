@@ -9,7 +9,7 @@ from pikepdf import Dictionary, Name
 
 from factpress.base.files import decode_output, encode_text
 from factpress.pdf.reading import Box, around
-from factpress.pipeline.ledger import LedgerUse
+from factpress.pipeline.uses import LedgerUse
 from factpress.trace.explain import Explainer
 
 # Colour and opacity. Each goes beneath those before it, and all beneath the page's own links.

@@ -1,24 +1,26 @@
 """An explanation in words, for the terminal, the editor and the audit page."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from textwrap import shorten
 
 from factpress.data.constants import CONSTANTS_FILE
 from factpress.pipeline.built import BuiltDocument
-from factpress.pipeline.ledger import Ledger, LedgerUse
+from factpress.pipeline.ledger import Ledger
+from factpress.pipeline.uses import LedgerUse
 from factpress.render.sentences import plain_text
 from factpress.trace.explain import FIGURE, Explainer, Explanation, Mention
 
-NO_KEY = "ticks, or numbers that its code worked out or took from a table; no key is recorded"
+NO_KEY = "ticks, or numbers that its code worked out; no key is recorded"
 # Why a use is on no page, by the ledger's word for it.
-ABSENCES = {
+_ABSENCES = {
     "note": "it is in a speaker note",
     "unset": "TeX never set it, as in a macro that is not used or a branch that is skipped",
     "unseen": "it was not found in the pages' text: TeX skipped it or rewrote it",
 }
-CHECKSUM_DIGITS = 12
+_CHECKSUM_DIGITS = 12
 _ROLES = {
     "prints": "printed",
     "equal": "equal to",
@@ -30,18 +32,27 @@ _ROLES = {
 Rows = Iterator[tuple[str, str]]
 
 
-@dataclass(frozen=True)
 class Describer:
-    """Puts explanations into words."""
+    """Puts explanations into words. `builds` tell of figures' pages and of constants' sources."""
 
-    explainer: Explainer
-    citations: Mapping[str, str] = field(default_factory=dict)  # of the constants' sources
-    # For each file that a document loads, its pages by document.
-    pages: Mapping[str, Mapping[str, list[int]]] = field(default_factory=dict)
+    def __init__(self, explainer: Explainer, builds: Sequence[BuiltDocument] = ()) -> None:
+        self.explainer, self.builds = explainer, builds
+        self.citations = citations(explainer.ledger, builds)
+
+    @cached_property
+    def _pages(self) -> dict[str, dict[str, set[int]]]:
+        """For each file that a document loads, its pages by document, where they are known."""
+        pages = defaultdict[str, dict[str, set[int]]](dict)
+        for built in (built for built in self.builds if built.compiled or built.written):
+            for file in built.loaded_files:
+                pages[file][built.name] = set()
+            for picture in built.typeset.pictures().values() if built.compiled else ():
+                pages[picture.file].setdefault(built.name, set()).update(picture.pages)
+        return pages
 
     def in_full(self, subject: Explanation, *, places: bool = True) -> Iterator[str]:
         """A title, and then a line for each fact, aligned under its label."""
-        yield title(subject)
+        yield _title(subject)
         last, rows = "", [*_value(subject), *self._origins(subject)]
         for label, text in [*rows, *(self._places(subject) if places else ())]:
             if text:
@@ -49,15 +60,15 @@ class Describer:
                 last = label
 
     def briefly(self, subject: Explanation) -> Iterator[str]:
-        uses = (self.explainer.uses[p.use] for p in subject.places if p.role == "prints")
-        shown = [(use.document, use.pages) for use in uses]
-        shown += [pair for file in subject.files for pair in self.pages.get(file, {}).items()]
-        pages: dict[str, set[int]] = {}
-        for document, numbers in shown:
-            if numbers != []:
-                pages.setdefault(document, set()).update(numbers or ())
+        pages = defaultdict[str, set[int]](set)
+        for place in subject.places:
+            if place.role == "prints" and (use := self.explainer.uses[place.use]).pages != []:
+                pages[use.document].update(use.pages or ())
+        for file in subject.files:
+            for document, numbers in self._pages[file].items():
+                pages[document] |= numbers
         places = "; ".join(on_pages(name, sorted(found) or None) for name, found in pages.items())
-        yield f"  {title(subject)}  ({places or 'on no page'})"
+        yield f"  {_title(subject)}  ({places or 'on no page'})"
         if subject.about:
             yield f"      {subject.about}"
 
@@ -78,7 +89,7 @@ class Describer:
         data = dict.fromkeys(file for origin in chain.values() for file in origin.data)
         for credit in dict.fromkeys(file.credit for file in data):
             for file in (file for file in data if file.credit == credit):
-                yield "data", f"{file.path}  sha256 {file.sha256[:CHECKSUM_DIGITS]}"
+                yield "data", f"{file.path}  sha256 {file.sha256[:_CHECKSUM_DIGITS]}"
             yield "data", credit and f"  {credit}"
         conditions = dict.fromkeys(text for origin in chain.values() for text in origin.conditions)
         yield from (("relies on", text) for text in conditions)
@@ -87,19 +98,19 @@ class Describer:
             if constant := self.explainer.ledger.constants.get(name):
                 place, source = f"{CONSTANTS_FILE}:{constant.line}", constant.source
                 yield "constant", f"{place}  {name} = {constant.text}, from {source}"
-                if (citation := self.citations.get(source, source)) != source:
-                    yield "constant", f"  {citation}"
+                if self.citations[source] != source:
+                    yield "constant", f"  {self.citations[source]}"
 
     def _places(self, subject: Explanation) -> Rows:
         def pages_of(file: str, what: str = "") -> Iterator[str]:
-            for document, pages in self.pages.get(file, {}).items():
-                yield f"{on_pages(document, sorted(set(pages)) or None)}  {file}{what}"
+            for document, pages in self._pages[file].items():
+                yield f"{on_pages(document, sorted(pages) or None)}  {file}{what}"
 
         explainer, rows = self.explainer, {role: list[str]() for role in _ROLES}
         for place in sorted(subject.places, key=lambda place: not explainer.uses[place.use].pages):
             use = explainer.uses[place.use]
             where = f"{on_pages(use.document, use.pages)}  {use.file}:{use.line}"
-            absence = f"  ({ABSENCES[use.absent]})" if use.absent else ""
+            absence = f"  ({_ABSENCES[use.absent]})" if use.absent else ""
             lines = [f"{where}  {_what(subject, place, use)}{absence}"]
             if place.role == "claims":
                 values = "; ".join(f"{key} = {explainer.in_words(key)}" for key in use.keys)
@@ -116,7 +127,7 @@ class Describer:
             yield from ((label, row) for row in dict.fromkeys(rows[role]))
 
 
-def title(subject: Explanation) -> str:
+def _title(subject: Explanation) -> str:
     if subject.makers == [FIGURE + subject.name]:
         return f"figure {subject.name}"
     is_single = subject.text and "\n" not in subject.text

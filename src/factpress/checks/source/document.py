@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from factpress.base.diagnostics import Diagnostic, locate
 from factpress.checks.baseline import Baseline
@@ -22,7 +23,8 @@ def check_sources(rendering: Rendering, facts: Facts) -> list[Diagnostic]:
 
     A check reads files through `rendering.files`, which makes them inputs of the build.
     """
-    return [*rendering.diagnostics, *_false_claims(rendering), *_in_text(rendering, facts)]
+    found = [*rendering.diagnostics, *_false_claims(rendering), *_in_text(rendering, facts)]
+    return [replace(one, from_sources=True) for one in found]
 
 
 def check_text(rendering: Rendering, facts: Facts) -> list[Diagnostic]:

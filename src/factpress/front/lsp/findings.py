@@ -6,26 +6,30 @@ from difflib import SequenceMatcher, get_close_matches
 from functools import lru_cache
 from typing import NamedTuple
 
+from lsprotocol import types as lsp
+
 from factpress.base.diagnostics import Diagnostic
-from factpress.front.lsp.keys import keys_in, members_of
 from factpress.front.lsp.workspace import Span, View, Workspace, span_at
 from factpress.values.keys import lineage, parts
+
+REWORD = "factpress.reword"  # a command that takes a file's address, a range and a message
 
 
 class Finding(NamedTuple):
     span: Span
-    diagnostic: Diagnostic
-    is_from_build: bool = False
+    found: Diagnostic
+    source: str = "factpress"
 
-
-class Fix(NamedTuple):
-    span: Span
-    text: str  # to put there
+    def for_editor(self) -> lsp.Diagnostic:
+        span, found, source = self
+        message = f"{found.message}\nhint: {found.hint}" if found.hint else found.message
+        severity = lsp.DiagnosticSeverity.Warning if found.warning else lsp.DiagnosticSeverity.Error
+        return lsp.Diagnostic(span.range, message, severity, found.code or None, source=source)
 
 
 def files_with_findings(workspace: Workspace) -> set[str]:
     live = (x for one in workspace.project.documents.values() for x in workspace.findings(one))
-    return {found.file for found in (*live, *workspace.built) if found.file}
+    return {found.file for found in (*live, *workspace.build_findings) if found.file}
 
 
 def findings(workspace: Workspace, file: str) -> Iterator[Finding]:
@@ -36,12 +40,12 @@ def findings(workspace: Workspace, file: str) -> Iterator[Finding]:
             seen.add((found.line, found.code, found.subject))
             span = span_at(file, text, found.line, found.columns)
             yield Finding(span, _blaming_record(workspace, found))
-    for found, old_text in workspace.built.items():
+    for found, old_text in workspace.build_findings.items():
         if found.file == file:
             line = _moved(old_text, text).get(found.line) if old_text and found.line else found.line
             is_edited = found.line and not line
             if not (is_edited or (line, found.code, found.subject) in seen):
-                yield Finding(span_at(file, text, line), found, is_from_build=True)
+                yield Finding(span_at(file, text, line), found, "factpress (last build)")
 
 
 def _blaming_record(workspace: Workspace, found: Diagnostic) -> Diagnostic:
@@ -50,9 +54,8 @@ def _blaming_record(workspace: Workspace, found: Diagnostic) -> Diagnostic:
     if found.code or name not in workspace.catalogue.analyses:
         return found
     doubt = workspace.doubt([name]) if name in workspace.facts else f"'{name}' has no sound record"
-    return (
-        replace(found, hint=f"{found.hint}\n{doubt}; run `factpress`".strip()) if doubt else found
-    )
+    hint = f"{found.hint}\n{doubt}; run `factpress`".strip()
+    return replace(found, hint=hint) if doubt else found
 
 
 @lru_cache(maxsize=1)
@@ -62,25 +65,54 @@ def _moved(old: str, new: str) -> dict[int, int]:
     return {was + n: now + n for was, now, size in blocks for n in range(1, size + 1)}
 
 
-def fixes(view: View, finding: Finding) -> Iterator[Fix]:
+def quick_fixes(view: View, request: lsp.CodeActionParams) -> list[lsp.CodeAction]:
+    start, end = view.offset(request.range.start), view.offset(request.range.end)
+    address, kind, actions = request.text_document.uri, lsp.CodeActionKind.QuickFix, {}
+    for finding in findings(view.workspace, view.source.file):
+        if end < finding.span.start or finding.span.end < start:
+            continue
+        marked = finding.for_editor()
+        for span, text in _replacements(view, finding):
+            edit = lsp.WorkspaceEdit({address: [lsp.TextEdit(span.range, text)]})
+            title = f"Write {text}" if text else "Delete it"
+            actions[span, title] = lsp.CodeAction(title, kind, [marked], edit=edit)
+        # No edit can mend a false claim, since its words and its condition must change together.
+        if sentence := _false_sentence(view, finding):
+            title = "Go to the sentence to reword it, and show its values"
+            command = lsp.Command(title, REWORD, None, [address, sentence.range, marked.message])
+            actions[sentence, title] = lsp.CodeAction(title, kind, [marked], command=command)
+    return list(actions.values())
+
+
+def _replacements(view: View, finding: Finding) -> Iterator[tuple[Span, str]]:
     span, found, _ = finding
     if found.replacement is not None:
-        yield Fix(span, found.replacement)
+        yield span, found.replacement
     if found.code == "typed-number":
-        number = span.text[span.start : span.end]
-        yield Fix(span, view.source.spelled("typed", "", number, span.start))
-    elif found.subject and not found.code:
-        yield from _respellings(view, span, found.subject)
+        yield span, view.source.spelled("typed", "", span.text[span.start : span.end], span.start)
+    for start, written in span.written_keys():
+        if not found.code and parts(written) == parts(found.subject):
+            yield from _respellings(view, start, written)
 
 
-def _respellings(view: View, within: Span, unknown: str) -> Iterator[Fix]:
+def _respellings(view: View, start: int, written: str) -> Iterator[tuple[Span, str]]:
     """The closest names, in place of the first part of a key that names nothing."""
-    for start, written in keys_in(within):
-        if parts(written) == parts(unknown):
-            for key in lineage(written):
-                *outer, name = parts(key)
-                known = members_of(view.workspace.facts, tuple(outer))
-                if name not in known:
-                    place = view.span(start, start + len(key))
-                    yield from (Fix(place, known[one]) for one in get_close_matches(name, known))
-                    return
+    for key in lineage(written):
+        *outer, name = parts(key)
+        if name not in (known := view.workspace.keys_inside(outer)):
+            span = view.span(start, start + len(key))
+            yield from ((span, known[close]) for close in get_close_matches(name, known))
+            return
+
+
+def _false_sentence(view: View, finding: Finding) -> Span | None:
+    """The text of the false claim that a finding marks, if it marks one."""
+    file, _, start, end = finding.span
+    own = (use for use in view.rendering.uses if (use.file, use.offset) == (file, start))
+    if any(use.kind == "holds" and use.value is False and use.end == end for use in own):
+        depth = 1  # its text may hold other claims and waivers
+        for token in (token for token in view.source.tokens if token.start >= end):
+            depth += {"holds": 1, "typed": 1, "close": -1}.get(token.kind, 0)
+            if not depth:
+                return view.span(end, token.start)
+    return None

@@ -2,27 +2,30 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
+from functools import cache, cached_property
 from typing import NamedTuple
 
-from factpress.base.diagnostics import Diagnostic, Failure
+from lsprotocol.types import Position, Range
+
+from factpress.base.diagnostics import Diagnostic
 from factpress.base.files import decode_text
 from factpress.base.settings import Document, Project
 from factpress.base.tree import Disk, Edited
 from factpress.checks.baseline.verdict import standing
 from factpress.checks.source.document import check_sources
-from factpress.data.fetch import Fetcher
 from factpress.pipeline import markdown
 from factpress.pipeline.built import render_document
 from factpress.pipeline.documents import last_build, workspace_of
 from factpress.render.rendering import Rendering
-from factpress.results.discover import discover
-from factpress.results.facts import load_facts
-from factpress.results.producer import Producer
-from factpress.results.store import Store
 from factpress.syntax.latex.source import Source
+from factpress.trace.evidence import Evidence
+from factpress.values.keys import child_key, members, parts
+
+KEY = r"""(?<![\w.\\\]])[^\W\d]\w*(?:\.\w+|\[(?:'[^']*'|"[^"]*"|\d+)\])*"""
+_UNITS = "utf-16-le"  # a position counts pairs of these bytes
 
 
 class Span(NamedTuple):
@@ -33,16 +36,54 @@ class Span(NamedTuple):
     start: int
     end: int
 
+    @property
+    def range(self) -> Range:
+        return Range(self._position(self.start), self._position(self.end))
 
-class Workspace:
-    """It is made anew when a file changes on disk. A mistake in the project raises `Failure`."""
+    def _position(self, offset: int) -> Position:
+        before = self.text[self.text.rfind("\n", 0, offset) + 1 : offset]
+        units = len(before.encode(_UNITS, "replace")) // 2
+        return Position(self.text.count("\n", 0, offset), units)
+
+    def written_keys(self) -> Iterator[tuple[int, str]]:
+        """Whatever is written like a key, with its offset. Quoted text and filters are not."""
+        pattern = re.compile(rf"""'[^']*'|"[^"]*"|\|\s*\w+|({KEY})""")
+        found = pattern.finditer(self.text, self.start, self.end)
+        return ((one.start(), one[1]) for one in found if one[1])
+
+
+def span_at(file: str, text: str, line: int | None, columns: tuple[int, int] | None = None) -> Span:
+    """The place that a `Diagnostic` names. Without columns it is the line, less its indent."""
+    rest = text.split("\n", (line or 1) - 1)[-1]
+    start, own = len(text) - len(rest), rest.partition("\n")[0]
+    first, last = columns or (len(own) - len(own.lstrip()), len(own))
+    return Span(file, text, start + first, start + last)
+
+
+class View(NamedTuple):
+    """One file, and the rendering that gives its values."""
+
+    workspace: Workspace
+    source: Source
+    rendering: Rendering
+
+    def span(self, start: int, end: int) -> Span:
+        return Span(self.source.file, self.source.text, start, end)
+
+    def offset(self, position: Position) -> int:
+        _, text, _, end = span_at("", self.source.text, position.line + 1)
+        start = text.rfind("\n", 0, end) + 1
+        before = text[start:end].encode(_UNITS, "replace")[: 2 * position.character]
+        return start + len(before.decode(_UNITS, "ignore"))
+
+
+class Workspace(Evidence):
+    """It is made anew when a file changes on disk."""
 
     def __init__(self, project: Project, buffers: Mapping[str, bytes]) -> None:
-        self.project, self.catalogue = project, discover(project)
-        self.facts = load_facts(project, self.catalogue)
+        super().__init__(project)
         self.tree = Edited(Disk(project.root), buffers)
-        self._store = Store(project, self.catalogue, Fetcher(project))
-        self._doubts: dict[str, str] = {}  # by task
+        self._doubts_about = cache(self.doubts)  # every hint asks, and a sweep has many records
         self._renderings: dict[Document, Rendering] = {}
         self._findings: dict[Document, list[Diagnostic]] = {}
         self._edited: set[Document] = set()
@@ -50,12 +91,9 @@ class Workspace:
     def text(self, file: str) -> str:
         return decode_text(self.tree.read(file) or b"")
 
-    def edit(self, file: str, content: bytes | None) -> None:
-        """Take a file's new buffer. With None it is read from disk again."""
-        buffers = {name: old for name, old in self.tree.buffers.items() if name != file}
-        self.tree = Edited(
-            self.tree.saved, buffers if content is None else {**buffers, file: content}
-        )
+    def edit(self, file: str, buffers: Mapping[str, bytes]) -> None:
+        """Take the open files' contents, after one was opened, changed or closed."""
+        self.tree = Edited(self.tree.saved, buffers)
         renderings = self._renderings.items()
         self._edited |= {document for document, last in renderings if file in last.files.checksums}
 
@@ -67,9 +105,6 @@ class Workspace:
             self._findings.pop(document, None)
             self._edited.discard(document)
         return self._renderings[document]
-
-    def renderings(self) -> list[Rendering]:
-        return list(map(self.rendering, self.project.documents.values()))
 
     def findings(self, document: Document) -> list[Diagnostic]:
         """What a build would refuse, of all that shows without TeX."""
@@ -84,6 +119,18 @@ class Workspace:
             ]
         return self._findings[document]
 
+    @cached_property
+    def build_findings(self) -> dict[Diagnostic, str | None]:
+        """What only the last builds could find, each with the text that its file had then."""
+        builds = (last_build(self.project, one).load() for one in self.project.documents.values())
+        found = {}
+        for built in (last.built for last in builds if last):
+            for finding in built.findings:
+                text = built.rendering.sources.get(finding.file or "")
+                if not (finding.note or (text and finding.from_sources)):
+                    found[finding] = text
+        return found
+
     def document_of(self, file: str) -> Document | None:
         """The first that has the file. Only those that had it before are rendered, if any did."""
         documents, last = self.project.documents.values(), self._renderings
@@ -96,52 +143,21 @@ class Workspace:
         return View(self, rendering.files.source(file), rendering)
 
     def doubt(self, keys: Iterable[str]) -> str:
-        """Why a record behind these keys is out of date, or one that it was computed from."""
-        producers = (self.catalogue.analyses[name] for name in self.facts.analyses_behind(keys))
-        return next(filter(None, map(self._doubt, producers)), "")
+        """Why the values of these keys are out of date, if they are."""
+        doubts = self._doubts_about(tuple(self.facts.analyses_behind(keys)))
+        return f"Out of date: {doubts[0]}" if doubts else ""
 
-    def _doubt(self, producer: Producer) -> str:
-        if producer.task not in self._doubts:
-            self._doubts[producer.task] = ""  # in case it is among those before it
-            try:
-                own = self._store.why_outdated(producer)
-            except Failure as failed:  # such as an edited file that is pinned
-                own = failed.diagnostics[0].message
-            earlier = filter(None, map(self._doubt, self.catalogue.earlier(producer)))
-            reason = f"'{producer.name}' is out of date: {own}" if own else next(earlier, "")
-            self._doubts[producer.task] = reason
-        return self._doubts[producer.task]
+    def keys_inside(self, outer: Iterable[str]) -> dict[str, str]:
+        """The keys directly inside what has these parts, by their last part."""
+        keys = {name: name for name in self.facts}
+        for part in outer:
+            if not (key := keys.get(part)):
+                return {}
+            names = [*members(self.facts.nodes[key]), *self.facts.tests.adjusted.get(key, ())]
+            keys = {str(name): child_key(key, name) for name in names}
+        return keys
 
-    @cached_property
-    def built(self) -> dict[Diagnostic, str | None]:
-        """What only the last builds could find, each with the text that its file had then."""
-        return dict(found for one in self.project.documents.values() for found in self._built(one))
-
-    def _built(self, document: Document) -> Iterator[tuple[Diagnostic, str | None]]:
-        if last := last_build(self.project, document).load():
-            rendering = last.built.rendering
-            for found in last.built.findings:
-                text = rendering.sources.get(found.file or "")
-                is_found_again = text and (found.columns or found in rendering.diagnostics)
-                if not (found.note or is_found_again):
-                    yield found, text
-
-
-@dataclass(frozen=True)
-class View:
-    """One file, and the rendering that gives its values."""
-
-    workspace: Workspace
-    source: Source
-    rendering: Rendering
-
-    def span(self, start: int, end: int) -> Span:
-        return Span(self.source.file, self.source.text, start, end)
-
-
-def span_at(file: str, text: str, line: int | None, columns: tuple[int, int] | None = None) -> Span:
-    """The place that a `Diagnostic` names. Without columns it is the line, less its indent."""
-    rest = text.split("\n", (line or 1) - 1)[-1]
-    start, own = len(text) - len(rest), rest.partition("\n")[0]
-    first, last = columns or (len(own) - len(own.lstrip()), len(own))
-    return Span(file, text, start + first, start + last)
+    def stored_key(self, written: str) -> str | None:
+        """A key as the results spell it."""
+        *outer, name = parts(written)
+        return self.keys_inside(outer).get(name)

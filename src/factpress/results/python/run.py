@@ -23,6 +23,7 @@ from factpress.results import paths
 from factpress.results.fingerprints import take
 from factpress.results.producer import Job, Outcome, Producer
 from factpress.results.python import api, caches, code, drawing, patches
+from factpress.results.python.cells import give_cells_keys
 from factpress.results.python.journal import Seen
 from factpress.results.python.observe import RUN_VARIABLE, STARTUP, Observer
 from factpress.results.record import CHANGED_WHILE_RUNNING, load_record
@@ -111,6 +112,7 @@ def _call(job: Job, module: str, point: Point, observer: Observer) -> tuple[Any,
         return loaded(**point, **results)
 
     if function.kind == "figure":
+        give_cells_keys(job.arguments)
         api.host.shown = {}
         pdfs = drawing.draw(function, call, loaded.factpress_options["sizes"], observer)
         return {file: sha256(pdf) for file, pdf in pdfs.items()}, pdfs
