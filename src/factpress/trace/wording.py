@@ -13,7 +13,7 @@ from factpress.pipeline.uses import LedgerUse
 from factpress.render.sentences import plain_text
 from factpress.trace.explain import FIGURE, Explainer, Explanation, Mention
 
-NO_KEY = "ticks, or numbers that its code worked out; no key is recorded"
+NO_KEY = "ticks, or numbers that its code worked out or took from an array; no key is recorded"
 # Why a use is on no page, by the ledger's word for it.
 _ABSENCES = {
     "note": "it is in a speaker note",
