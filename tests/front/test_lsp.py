@@ -108,7 +108,7 @@ class Buffer:
 
     async def fixed(self, following=None):
         """The text after each quick fix that edits."""
-        edits = [action.edit for action in await self.actions(following) if getattr(action, "edit", None)]
+        edits = filter(None, (getattr(one, "edit", None) for one in await self.actions(following)))
         return [self.after(*edit.changes[self.uri]) for edit in edits]
 
     def after(self, edit):
@@ -274,9 +274,7 @@ async def test_mistakes_are_marked_in_unsaved_text_with_their_fixes(edit):
         ("reply.md", "𝛼 <!-- holds: trial.n < 5 -->@<!-- /holds --> left.", "Few"),
     ],
 )
-async def test_a_false_claim_is_selected_for_rewording(
-    client, edit, name, claim, sentence
-):
+async def test_a_false_claim_is_selected_for_rewording(client, edit, name, claim, sentence):
     buffer = edit(name)
     await buffer.type(paper(claim.replace("@", sentence)))
     (action,) = await buffer.actions("trial.n < 5")
