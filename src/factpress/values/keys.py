@@ -47,7 +47,7 @@ def describe_rows(columns: Mapping[Any, Column]) -> list[str]:
     """Each row's description by the labels that tell it apart. Empty where none do."""
     cells = {name: [cell.value for cell in column.values()] for name, column in columns.items()}
     texts = [name for name in cells if any(isinstance(x, str) for x in cells[name])]
-    # Settings stand before results, and are whole numbers or else recur.
+    # Leading columns whose values recur, or are no floats, are taken for a run's settings.
     settings = takewhile(
         lambda name: (
             len({*cells[name]}) < len(cells[name])

@@ -43,7 +43,7 @@ class Expression:
 
 
 class Compiler:
-    """It keeps its code between builds. Compiling anew would slow a prose edit by a quarter."""
+    """Keeps compiled code between builds. Compiling anew would slow a prose edit by a quarter."""
 
     def __init__(self, sandbox: Sandbox, cache: Memo[bytes]) -> None:
         self.sandbox, self.cache = sandbox, cache
@@ -132,7 +132,7 @@ class _Parser(Parser):
         return chain
 
     def parse_print(self) -> nodes.Output:
-        """Its output would be no piece, and so would vanish unseen."""
+        """Refuse `print`, whose output would silently be left out of the document."""
         raise _Unclear(super().parse_print(), "it cannot print", "write \\val{...}")
 
     def parse_math1(self) -> Any:
@@ -243,7 +243,7 @@ class _KeepTraces(NodeTransformer):
     """Python's `not`, `in` and string joins drop a trace, so they become filters and tests."""
 
     def __init__(self, template: str) -> None:
-        self.lines = template.split("\n")  # each has one statement
+        self.lines = template.split("\n")  # one statement a line; empty for an expression
 
     def _filter(self, name: str, subject: nodes.Node, *arguments: nodes.Node) -> nodes.Node:
         return nodes.Filter(subject, name, list(arguments), [], None, None, lineno=subject.lineno)
@@ -260,7 +260,7 @@ class _KeepTraces(NodeTransformer):
         return node
 
     def visit_And(self, node: nodes.Node) -> Any:
-        """It may be a macro's argument or an item of a list, and be claimed later."""
+        """Its outcome keeps the trace of both sides, for a claim that receives it later."""
         return self._definition(self.generic_visit(node))
 
     visit_Or = visit_And

@@ -88,12 +88,12 @@ def evaluating(evaluation: Evaluation) -> Iterator[Evaluation]:
 
 
 def begin_definition(_: None) -> Token[Evaluation]:
-    """Note what is read from here on apart, until `end_definition`."""
+    """Start separate notes of what is read, for a `set` or an `and` or `or`."""
     return _evaluation.set(replace(current(), decisive={}, variables={}))
 
 
 def end_definition(begun: Token[Evaluation], value: Any, written: str) -> Any:
-    """`value`, which now remembers how it was defined. `a and b` alone would forget `a`."""
+    """`value`, with the notes attached. Python's `a and b` gives `b`, with no trace of `a`."""
     inner = current()
     _evaluation.reset(begun)
     current().decisive.update(inner.decisive)
@@ -132,8 +132,8 @@ class Traced:
     origins: Origins  # the stored results that it was computed from
     key: str | None = None  # set when this is a stored result itself
     term: Term | None = None
-    variables: Variables = field(default_factory=dict)  # if it is one, with those that it read
-    outer: Traced | None = field(default=None, repr=False)  # of which it is a member
+    variables: Variables = field(default_factory=dict)  # the definitions that it came through
+    outer: Traced | None = field(default=None, repr=False)  # the result that it is a member of
 
     @classmethod
     def result(cls, key: str, node: Any) -> Traced:
@@ -152,7 +152,7 @@ class Traced:
         return node.value if isinstance(node := self._whole(), Value) else node
 
     def _whole(self) -> Any:
-        """All of the node. A private record keeps what a document has asked for in this way."""
+        """The node, fully loaded and noted as needed, so that a private record keeps it."""
         need(self.key)
         self._note_variables()
         self._complete(self.key or "")
@@ -160,8 +160,7 @@ class Traced:
         return self.node
 
     def _note_variables(self) -> None:
-        """Few values have any, and a result may be read outside an expression."""
-        if self.variables and (evaluation := current(None)):
+        if self.variables and (evaluation := current(None)):  # None outside an expression
             evaluation.note(self.variables)
 
     def _complete(self, wanted: str) -> None:
@@ -248,7 +247,7 @@ class Traced:
             return
         if operator in ("*", "/") and is_number(right) and right:
             self.term = a._replace(factor=a.factor * (right if operator == "*" else 1 / right))
-        elif operator in "+-" and a[1:] == b[1:]:
+        elif operator in "+-" and (a.factor, a.is_rounded) == (b.factor, b.is_rounded):
             self.term = a._replace(name=f"({a.name} {operator} {b.name})")
         elif operator == "/" and not (a.is_rounded or b.is_rounded):
             self.term = Term(f"({a.name} / {b.name})", a.factor / b.factor)
