@@ -4,6 +4,7 @@ import datetime
 import itertools
 import json
 import shutil
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ from factpress.base.settings import Project
 from factpress.base.tree import Disk
 from factpress.data import sections
 from factpress.data.pins import PINS_FILE, RAW_FOLDER, load_pins, parse_pins
-from factpress.pipeline.update.snapshots import Collected, source_name
+from factpress.data.service import Snapshot
 from factpress.results.discover import discover
 from factpress.results.record import RESULTS_FOLDER, load_record, output_checksums
 from factpress.results.saving import hide_outputs
@@ -32,17 +33,24 @@ FORMAT = 1
 UNDO_FOLDER = ".undo"
 
 
-def pin(project: Project, collected: list[Collected]) -> list[str]:
-    """Store and pin all that is not pinned already, or nothing. Returns the new files."""
+def source_name(file: str) -> str:
+    return file.partition(".")[0]
+
+
+def pin(project: Project, collected: Mapping[str, Snapshot]) -> list[str]:
+    """Store and pin each collector's new bytes, or nothing at all. Returns the new files."""
     root, today, files = project.root, datetime.date.today(), dict[str, bytes]()
     before = (Disk(root).read(PINS_FILE) or b"").decode("utf-8-sig")
     document = tomlkit.parse(before or f"format = {sections.FORMAT}\n")
-    for batch in (batch for batch in collected if not _is_pinned(project, batch)):
-        folder = _free_folder(root, f"{SNAPSHOTS}/{batch.collector}/{today}", batch)
-        for file, data in batch.files.items():
+    for collector, snapshot in collected.items():
+        if _is_pinned(project, snapshot):
+            continue
+        folder = _free_folder(root, f"{SNAPSHOTS}/{collector}/{today}", snapshot)
+        terms = {"query": snapshot.query, "licence": snapshot.licence, "credit": snapshot.credit}
+        for file, data in snapshot.files.items():
             files[f"{folder}/{file}"] = data
             fields = {"path": f"{folder}/{file}", "sha256": sha256(data), "date": today}
-            _repoint(document, source_name(file), fields | batch.terms)
+            _repoint(document, source_name(file), fields | terms)
     if not files:
         return []
     parse_pins(text := tomlkit.dumps(document))
@@ -59,9 +67,9 @@ def pin(project: Project, collected: list[Collected]) -> list[str]:
     return list(files)
 
 
-def _is_pinned(project: Project, batch: Collected) -> bool:
+def _is_pinned(project: Project, snapshot: Snapshot) -> bool:
     pins = load_pins(project.root)
-    for file, data in batch.files.items():
+    for file, data in snapshot.files.items():
         old = pins.get(source_name(file))
         if not old or old.sha256 != sha256(data):
             return False
@@ -70,13 +78,15 @@ def _is_pinned(project: Project, batch: Collected) -> bool:
     return True
 
 
-def _free_folder(root: Path, first: str, batch: Collected) -> str:
+def _free_folder(root: Path, first: str, snapshot: Snapshot) -> str:
     """A day's second snapshot gets a number. What a killed update left behind is completed."""
     folders = itertools.chain([first], (f"{first}-{n}" for n in itertools.count(2)))
     return next(
         folder
         for folder in folders
-        if all(Disk(root / folder).read(file) in (None, data) for file, data in batch.files.items())
+        if all(
+            Disk(root / folder).read(file) in (None, data) for file, data in snapshot.files.items()
+        )
     )
 
 
