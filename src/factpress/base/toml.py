@@ -4,9 +4,13 @@ import re
 import tomllib
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from factpress.base.diagnostics import Diagnostic, Failure, failure, hint_among, refuse
+from factpress.base.files import text_or_empty
+
+SECTIONS_FORMAT = 1  # of data/sources.toml and data/constants.toml
 
 
 class Field(NamedTuple):
@@ -94,3 +98,24 @@ class TomlTable:
         for key in required:
             if self.data.get(key, "") == "":
                 yield Diagnostic(self.file, self.line(), f"'{self.path[-1]}' has no '{key}'")
+
+
+def line_of(root: Path, file: str, name: str) -> int | None:
+    """Where the table of this name is."""
+    return TomlTable(file, text_or_empty(root / file), {}, (name,)).line()
+
+
+def parse_sections(
+    text: str, file: str, fields: Mapping[str, Field], required: Collection[str]
+) -> dict[str, TomlTable]:
+    """A file of one table per name, each with the `required` fields and no others than `fields`."""
+    whole = TomlTable.parse(file, text)
+    names = list(whole.data)
+    if not isinstance(version := whole.data.get("format", {}), dict):
+        if version != SECTIONS_FORMAT:
+            message = f"this factpress reads format {SECTIONS_FORMAT} only"
+            raise whole.mistake("format", message, "upgrade factpress")
+        names.remove("format")
+    sections = {name: whole.table(name) for name in names}
+    refuse(found for table in sections.values() for found in table.mistakes(fields, required))
+    return sections

@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from factpress.base.files import text_or_empty
-from factpress.base.toml import ANYTHING, TEXT
-from factpress.data.sections import line_of, parse_sections
+from factpress.base.toml import ANYTHING, TEXT, line_of, parse_sections
 from factpress.values.codec import Unstorable, decode, encode
 from factpress.values.value import Unprintable, Value
 

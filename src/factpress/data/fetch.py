@@ -12,8 +12,8 @@ from factpress.base.cache import Memo, checksum, has_checksum
 from factpress.base.diagnostics import failure
 from factpress.base.files import file_sha256, partial_path, sha256
 from factpress.base.settings import Project
+from factpress.base.toml import line_of
 from factpress.data.pins import PINS_FILE, Pin
-from factpress.data.sections import line_of
 
 MIRROR_VARIABLE = "FACTPRESS_MIRROR"
 TIMEOUTS = (3, 60)  # seconds to connect, and between bytes

@@ -9,8 +9,7 @@ from typing import Any
 
 from factpress.base.diagnostics import did_you_mean
 from factpress.base.files import text_or_empty
-from factpress.base.toml import ANYTHING, TEXT, TRUTH, TomlTable
-from factpress.data.sections import parse_sections
+from factpress.base.toml import ANYTHING, TEXT, TRUTH, TomlTable, parse_sections
 
 PINS_FILE = "data/sources.toml"
 RAW_FOLDER = "data/raw"

@@ -19,8 +19,8 @@ from factpress.base.ignoring import IGNORE_FILE, take_back_rule
 from factpress.base.lock import build_lock
 from factpress.base.migrate import move_old_undo
 from factpress.base.settings import Project
+from factpress.base.toml import SECTIONS_FORMAT
 from factpress.base.tree import Disk
-from factpress.data import sections
 from factpress.data.pins import PINS_FILE, RAW_FOLDER, load_pins, parse_pins
 from factpress.data.service import Snapshot
 from factpress.results.discover import discover
@@ -41,7 +41,7 @@ def pin(project: Project, collected: Mapping[str, Snapshot]) -> list[str]:
     """Store and pin each collector's new bytes, or nothing at all. Returns the new files."""
     root, today, files = project.root, datetime.date.today(), dict[str, bytes]()
     before = (Disk(root).read(PINS_FILE) or b"").decode("utf-8-sig")
-    document = tomlkit.parse(before or f"format = {sections.FORMAT}\n")
+    document = tomlkit.parse(before or f"format = {SECTIONS_FORMAT}\n")
     for collector, snapshot in collected.items():
         if _is_pinned(project, snapshot):
             continue

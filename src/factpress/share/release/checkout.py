@@ -16,11 +16,11 @@ from factpress.base.git import Repository
 from factpress.base.lock import build_lock
 from factpress.base.settings import SETTINGS_FILE, Project, load_project
 from factpress.base.system import temporary_folder
+from factpress.base.toml import line_of
 from factpress.base.tree import Committed, Disk
 from factpress.checks.baseline import BASELINE_FILE, Baseline
 from factpress.data.fetch import MIRROR_VARIABLE, Fetcher, Unavailable
 from factpress.data.pins import PINS_FILE, RAW_FOLDER, load_pins
-from factpress.data.sections import line_of
 from factpress.pdf.comparing import text_difference
 from factpress.pipeline.built import BuiltDocument
 from factpress.pipeline.door import Door, Verdict
