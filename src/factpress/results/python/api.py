@@ -21,16 +21,17 @@ Paths = str | Path | Iterable[str | Path]
 
 
 class Host:
-    """How the functions below reach the project. A build swaps in one that records inputs."""
+    """How the functions below reach the project. In a build it is the run's `Observer`."""
 
     style = DEFAULT  # of the document that a figure is being drawn for
     shown: dict[str, set[str]] | None = None  # in a figure, each label with the keys behind it
 
+    @property
     def project(self) -> Project:
         return load_project()
 
     def fetch(self, pin: Pin) -> Path:
-        return Fetcher(self.project()).fetch(pin)
+        return Fetcher(self.project).fetch(pin)
 
     def note(self, kind: str, name: str, fingerprint: Any) -> None:
         """Record an input of the running analysis."""
@@ -39,18 +40,13 @@ class Host:
 host = Host()
 
 
-def _mark(function: Any, **options: Any) -> Any:
+def _mark(function: Any, inputs: Paths | None, **options: Any) -> Any:
     def decorate(function: Any) -> Any:
-        function.factpress_options = options
+        entries = [inputs] if isinstance(inputs, str | Path) else inputs or []
+        function.factpress_options = {"inputs": list(map(str, entries)), **options}
         return function
 
     return decorate if function is None else decorate(function)
-
-
-def _paths(inputs: Paths | None) -> list[str] | None:
-    if inputs is None:
-        return None
-    return [str(inputs)] if isinstance(inputs, str | Path) else list(map(str, inputs))
 
 
 @overload
@@ -77,7 +73,7 @@ def analysis(
         over: The values that some of its parameters take. It runs once for each combination, and
             its results are a table with a row for each run.
     """
-    return _mark(function, inputs=_paths(inputs))
+    return _mark(function, inputs)
 
 
 @overload
@@ -92,7 +88,7 @@ def figure(function: Any = None, /, *, inputs: Paths | None = None, **sizes: Siz
         inputs: Files, folders or patterns that a subprocess or native code reads.
         **sizes: (width, height) in millimetres, by document. With none, every document gets it.
     """
-    return _mark(function, inputs=_paths(inputs), sizes=sizes)
+    return _mark(function, inputs, sizes=sizes)
 
 
 def collector(function: Function, /) -> Function:
@@ -110,7 +106,7 @@ def source(name: str) -> Path:
     Args:
         name: The name of its table in that file.
     """
-    pin = find_pin(load_pins(host.project().root), name)
+    pin = find_pin(load_pins(host.project.root), name)
     host.note("sources", name, pin.sha256)
     return host.fetch(pin)
 
@@ -121,7 +117,7 @@ def sources(pattern: str) -> dict[str, Path]:
     Args:
         pattern: A shell-style pattern for the names, such as `trial*`.
     """
-    names = matching(load_pins(host.project().root), pattern)
+    names = matching(load_pins(host.project.root), pattern)
     host.note("patterns", pattern, names)
     return {name: source(name) for name in names}
 
@@ -146,7 +142,7 @@ def constant(name: str) -> Any:
     Args:
         name: The name of its table in that file.
     """
-    constants = load_constants(host.project().root)
+    constants = load_constants(host.project.root)
     host.note("constants", name, constants[name].stored if name in constants else None)
     if name not in constants:
         hint = did_you_mean(name, constants)

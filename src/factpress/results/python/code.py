@@ -16,7 +16,6 @@ from typing import Any, NamedTuple
 from factpress.base.cache import Memo
 from factpress.base.files import digest, read_text, sha256
 from factpress.base.settings import Project
-from factpress.results.python.literals import literal, module_constants
 
 MARKS = ("analysis", "figure", "collector")
 # With these, code can reach any function or docstring without naming it.
@@ -98,7 +97,7 @@ def read_code(project: Project, file: str) -> Code:
 
 def parse_code(source: bytes) -> Code:
     tree = ast.parse(source)
-    constants = module_constants(tree)
+    constants = _constants(tree)
     marks = dict(_marks(tree, constants))
     marked, in_grids = {}, set[str]()
     for function in (node for node in tree.body if isinstance(node, ast.FunctionDef)):
@@ -154,9 +153,53 @@ def _marks(tree: ast.Module, constants: Mapping[str, Any]) -> Iterator[tuple[ast
                 options = dict.fromkeys(given.arg for given in keywords)
                 for given in keywords:
                     with suppress(ValueError, TypeError):
-                        options[given.arg] = literal(given.value, constants)
+                        options[given.arg] = _literal(given.value, constants)
                 parameters = _without_default(node.args)
                 yield decorator, Marked(kind, node.name, node.lineno, parameters, about, options)
+
+
+def _literal(node: ast.expr | None, constants: Mapping[str, Any]) -> Any:
+    """As `ast.literal_eval`, with `range` and constants. Raises ValueError or TypeError."""
+    match node:
+        case ast.Name(id=name) if name in constants:
+            return constants[name]
+        case ast.List(elts=items) | ast.Tuple(elts=items):
+            return [_literal(item, constants) for item in items]
+        case ast.Dict(keys=keys, values=values):
+            pairs = zip(keys, values, strict=True)
+            return {_literal(key, constants): _literal(value, constants) for key, value in pairs}
+        case ast.Call(func=ast.Name(id="range"), args=bounds):
+            return range(*(_literal(bound, constants) for bound in bounds))
+        case ast.Call(func=ast.Name(id="list" | "tuple"), args=[items]):
+            found = _literal(items, constants)
+            return found if isinstance(found, range) else list(found)  # a range may be huge
+    return ast.literal_eval(node or ast.Pass())
+
+
+def _constants(tree: ast.Module) -> dict[str, Any]:
+    """The names that are given a literal at the top level, and that nothing else there alters."""
+    constants: dict[str, Any] = {}
+    mentioned: set[str] = set()
+    for statement in (node for node in tree.body if not isinstance(node, ast.FunctionDef)):
+        altered = {name for node in ast.walk(statement) if (name := _altered(node))}
+        constants = {name: value for name, value in constants.items() if name not in altered}
+        match statement:
+            case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value):
+                with suppress(ValueError, TypeError):
+                    constants |= {} if name in mentioned else {name: _literal(value, constants)}
+        mentioned |= altered
+    return constants
+
+
+def _altered(node: ast.AST) -> str:
+    match node:
+        case (
+            ast.Name(name, ast.Store() | ast.Del())
+            | ast.Subscript(ast.Name(name), _, ast.Store() | ast.Del())
+            | ast.Attribute(ast.Name(name))
+        ):
+            return name
+    return ""
 
 
 def _without_default(arguments: ast.arguments) -> list[str]:
@@ -225,6 +268,7 @@ def _reach(
     function: str,
     must_be_named: Callable[[Statement], bool],
 ) -> dict[str, set[Statement]]:
+    """In each module, the function, all that need not be named, and what those name in turn."""
     reached = {
         name: {
             statement

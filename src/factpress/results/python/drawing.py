@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from factpress.base import process, system
-from factpress.base.diagnostics import Failure, did_you_mean, failure
+from factpress.base.diagnostics import Failure, failure, hint_among
 from factpress.base.files import decode_output, write_atomically
 from factpress.results.fingerprints import fingerprint
-from factpress.results.producer import Producer
-from factpress.results.python import api
 from factpress.results.python.api import Size
 from factpress.results.python.observe import Observer
 from factpress.values.style import DEFAULT
+
+Draw = Callable[[], Any]  # calls the author's function
 
 DEFAULT_SIZE = (120, 70)
 MILLIMETRES_PER_INCH = 25.4
@@ -38,36 +38,31 @@ def reset_style() -> None:
     matplotlib.rcParams.update(_DEFAULT_STYLE)
 
 
-def draw(
-    producer: Producer, call: Callable[[], Any], sizes: Mapping[str, Size], observer: Observer
-) -> dict[str, bytes]:
+def draw(call: Draw, sizes: Mapping[str, Size], observer: Observer) -> dict[str, bytes]:
     """The PDF for each document, by its path from the root."""
+    producer = observer.job.producer
     documents = fingerprint(observer.project, "settings", "documents")
     if not sizes:
         observer.note("settings", "documents", documents)
     for name, size in sizes.items():
         if name not in documents:
-            hint = did_you_mean(name, documents) or f"the documents are {', '.join(documents)}"
-            raise Failure(
-                producer.mistake(f"'{producer.name}' is sized for '{name}', not a document", hint)
-            )
+            message = f"'{producer.name}' is sized for '{name}', not a document"
+            raise Failure(producer.mistake(message, hint_among(name, documents, "documents")))
         if not (isinstance(size, tuple | list) and len(size) == 2 and min(size) > 0):
-            raise Failure(
-                producer.mistake(f"{name}={size!r} is not (width, height) in millimetres")
-            )
+            message = f"{name}={size!r} is not (width, height) in millimetres"
+            raise Failure(producer.mistake(message))
     return {
-        f"figures/{name}/{producer.name}.pdf": _draw_one(producer, call, name, size, observer)
+        f"figures/{name}/{producer.name}.pdf": _draw_one(call, name, size, observer)
         for name, size in (sizes or dict.fromkeys(documents, DEFAULT_SIZE)).items()
     }
 
 
-def _draw_one(
-    producer: Producer, call: Callable[[], Any], document: str, size: Size, observer: Observer
-) -> bytes:
+def _draw_one(call: Draw, document: str, size: Size, observer: Observer) -> bytes:
     import matplotlib
     import matplotlib.pyplot as plt
 
-    api.host.style = style = getattr(producer, "styles", {}).get(document, DEFAULT)
+    producer = observer.job.producer
+    observer.style = style = getattr(producer, "styles", {}).get(document, DEFAULT)
     if style != DEFAULT:
         observer.note("marks", document, style.marks)
     inches = (size[0] / MILLIMETRES_PER_INCH, size[1] / MILLIMETRES_PER_INCH)
@@ -78,9 +73,8 @@ def _draw_one(
         returned = call()
         figure = getattr(returned, "figure", None)  # of a Figure, an Axes or a seaborn grid
         if figure is None:
-            message = (
-                f"'{producer.name}' returns a {type(returned).__name__}, not a matplotlib figure"
-            )
+            kind = type(returned).__name__
+            message = f"'{producer.name}' returns a {kind}, not a matplotlib figure"
             raise Failure(producer.mistake(message, "end it with `return fig`"))
         figure.set_size_inches(inches)
         if style.decimal != ".":

@@ -134,10 +134,8 @@ def _is_library_name(name: str) -> bool:
 
 def _libraries(modules: list[str], imports: dict[str, list[str]]) -> list[str]:
     """What these modules import from outside the project, directly or through each other."""
-    reached, waiting = set(), list(modules)
-    while waiting:
-        if (module := waiting.pop()) not in reached:
-            reached.add(module)
-            waiting += imports.get(module, [])
+    reached = list(dict.fromkeys(modules))
+    for module in reached:
+        reached += [name for name in imports.get(module, ()) if name not in reached]
     tops = set(filter(_is_library_name, {name.partition(".")[0] for name in reached}))
     return sorted(name for name in reached if name.partition(".")[0] in tops)

@@ -7,6 +7,7 @@ import builtins
 import functools
 import glob
 import importlib
+import itertools
 import os
 import re
 import sys
@@ -83,7 +84,7 @@ def _watch_status(observer: Observer) -> None:
     def notice(arguments: tuple[Any, ...], options: dict[str, Any], link: bool = False) -> None:
         if options.get("dir_fd") is None:
             path = arguments[0] if arguments else options.get("path")
-            observer.see("links", path) if link else observer.stat(path)
+            observer.see(path, "links") if link else observer.stat(path)
 
     # On Windows, os.path's tests are native and do not call os.stat.
     tests = ("exists", "lexists", "isfile", "isdir")
@@ -215,10 +216,8 @@ def _wrap_readers(module: ModuleType, observer: Observer) -> None:
         if isinstance(mode, str) and mode in ("w", "w-", "wb", "ws", "x"):
             observer.made(path)
         else:
-            observer.read_all(path)
-
-    def queries(arguments: tuple[Any, ...], options: dict[str, Any]) -> None:
-        observer.mention([arguments, options], is_query=True)
+            for each in path if isinstance(path, list | tuple) else [path]:
+                observer.read_all(each)
 
     module_name = getattr(module, "__name__", "")
     for reader in _READERS.get(module_name, []):
@@ -227,10 +226,9 @@ def _wrap_readers(module: ModuleType, observer: Observer) -> None:
         if owner is not None and hasattr(owner, name):
             _wrap(owner, name, functools.partial(reads, first=int(bool(class_name))))
     if module_name == "duckdb":
-        for owner in (module, module.DuckDBPyConnection):
-            for name in _QUERIES:
-                if hasattr(owner, name):
-                    _wrap(owner, name, queries, hidden=True)
+        for owner, name in itertools.product((module, module.DuckDBPyConnection), _QUERIES):
+            if hasattr(owner, name):
+                _wrap(owner, name, lambda *call: observer.mention(call, is_query=True), hidden=True)
     elif module_name in ("sqlite3", "sqlite3.dbapi2"):
         _trace_attachments(module, observer)
     elif module_name == "multiprocessing.spawn":  # it starts workers with no audit event

@@ -18,11 +18,12 @@ from typing import Any
 from factpress.base.diagnostics import Diagnostic, Failure, did_you_mean
 from factpress.base.files import digest, sha256
 from factpress.base.settings import SETTINGS_FILE, Project
-from factpress.data.pins import Pin, load_pins
+from factpress.data.pins import load_pins
 from factpress.results import paths
 from factpress.results.fingerprints import take
 from factpress.results.producer import Job, Outcome, Producer
-from factpress.results.python import api, caches, code, drawing, patches
+from factpress.results.python import api, code, drawing, patches
+from factpress.results.python.caches import Caches
 from factpress.results.python.cells import give_cells_keys
 from factpress.results.python.journal import Seen
 from factpress.results.python.observe import RUN_VARIABLE, STARTUP, Observer
@@ -34,28 +35,11 @@ from factpress.values.native import native
 _VARIABLE = re.compile(r"(?:^|[{$(])([A-Z][A-Z0-9_]*)(?:$|[})])")  # in a string literal
 
 
-class _ObservedHost(api.Host):
-    def __init__(self, observer: Observer) -> None:
-        self.observer = observer
-
-    def project(self) -> Project:
-        return self.observer.project
-
-    def note(self, kind: str, name: str, fingerprint: Any) -> None:
-        self.observer.note(kind, name, fingerprint)
-
-    def fetch(self, pin: Pin) -> Path:
-        with self.observer.paused():
-            self.observer.fetched(path := self.observer.job.fetch(pin))
-        return path
-
-
 def run_observed(job: Job, module: str, has_inputs: bool, point: Point) -> Outcome:
     """Call a function, and find what it read. `has_inputs` is whether its mark gives them."""
-    journal = caches.new_journal(job.project, job.producer)
-    run = (job, journal, journal.stat().st_mtime_ns, has_inputs)
-    # A forked worker inherits the hooks. Any other calls `join_run` from startup/sitecustomize.py.
-    (job.scratch / "run").write_bytes(pickle.dumps(run))
+    caches = Caches(job)
+    # A forked worker inherits the hooks. Any other calls `join_run` from our sitecustomize.py.
+    (job.scratch / "run").write_bytes(pickle.dumps((caches, has_inputs)))
     search_path = filter(None, [STARTUP, os.environ.get("PYTHONPATH")])
     os.environ["PYTHONPATH"] = os.pathsep.join(search_path)
     os.environ |= {RUN_VARIABLE: str(job.scratch / "run"), f"{RUN_VARIABLE}_PREFIX": sys.prefix}
@@ -64,15 +48,15 @@ def run_observed(job: Job, module: str, has_inputs: bool, point: Point) -> Outco
     sys.modules["__main__"] = ModuleType("__main__")
     if job.producer.kind == "figure":
         drawing.reset_style()
-    observer = _observe(*run)
+    observer = _observe(caches, has_inputs)
     outputs: dict[str, bytes] = {}
     values, errors = None, []
     try:
         values, outputs = _call(job, module, point, observer)
     except BaseException as error:
-        observer.stop()
+        observer.is_over = True
         errors = explain(error, job.project, job.producer, observer.modules)
-    observer.stop()
+    observer.is_over = True
     seen = _conclude(observer)
     if seen.names["moved"]:
         hint = "a function must be able to make its cache again; if that is data, rename it"
@@ -87,10 +71,9 @@ def join_run() -> None:
         _observe(*pickle.loads(file.read_bytes()))
 
 
-def _observe(job: Job, journal: Path, started: int, has_inputs: bool) -> Observer:
-    job.enter()
-    observer = Observer(job, journal, started, has_inputs)
-    api.host = _ObservedHost(observer)
+def _observe(caches: Caches, has_inputs: bool) -> Observer:
+    caches.job.enter()
+    api.host = observer = Observer(caches, has_inputs)
     patches.install(observer)
     return observer
 
@@ -103,7 +86,7 @@ def _call(job: Job, module: str, point: Point, observer: Observer) -> tuple[Any,
     for name, value in point.items():
         observer.note("over", name, value)
     loaded: Any = load_function(job.project, function, module)
-    for entry in loaded.factpress_options["inputs"] or []:
+    for entry in loaded.factpress_options["inputs"]:
         _read_declared(entry, observer)
 
     def call() -> Any:
@@ -113,8 +96,8 @@ def _call(job: Job, module: str, point: Point, observer: Observer) -> tuple[Any,
 
     if function.kind == "figure":
         give_cells_keys(job.arguments)
-        api.host.shown = {}
-        pdfs = drawing.draw(function, call, loaded.factpress_options["sizes"], observer)
+        observer.shown = {}
+        pdfs = drawing.draw(call, loaded.factpress_options["sizes"], observer)
         return {file: sha256(pdf) for file, pdf in pdfs.items()}, pdfs
     if (returned := call()) is None:
         message = f"'{function.name}' returns nothing"
@@ -141,9 +124,9 @@ def _read_declared(entry: str, observer: Observer) -> None:
 
 def _conclude(observer: Observer) -> Seen:
     """What the run read and wrote: what was observed, and what its code names."""
-    project, function, journal = observer.project, observer.job.producer, observer.journal.path
+    project, function, caches = observer.project, observer.job.producer, observer.caches
     os.chdir(project.root)
-    sources, modules = Seen(project, journal).inputs.get("code", {}), {}
+    sources, modules = Seen(project, caches.journal.path).inputs["code"], {}
     for name, checksum in sources.items():
         with suppress(OSError, SyntaxError):
             if (found := code.read_code(project, name)).source_checksum == checksum:
@@ -152,22 +135,22 @@ def _conclude(observer: Observer) -> Seen:
     for text in texts:
         for word in paths.words(text) if "/" in text or "." in text else [text]:
             observer.name(paths.plain(word))
-    seen = Seen(project, journal)
+    seen = Seen(project, caches.journal.path)
     seen.names["named"] -= {*sources, SETTINGS_FILE}  # code names that one to find the root
     earlier = load_record(project.root, function.kind, function.name)
-    seen.settle_named(observer.started, earlier.inputs if earlier else {})
+    seen.settle_named(caches.journal.started, earlier.inputs if earlier else {})
     variables = _named_variables(texts, seen.names["variables"], observer.job.environment)
-    seen.inputs.setdefault("variables", {}).update(take(project, "variables", variables))
+    seen.inputs["variables"] |= take(project, "variables", variables)
     used = code.fingerprints(modules, function.file, function.defined_as)
     seen.inputs["code"] = dict.fromkeys(sources, CHANGED_WHILE_RUNNING) | used
-    caches.settle_own(seen, function, caches.find_writers(observer.job, journal))
+    writers = caches.find_writers()
+    seen.settle(by_others={name for name in writers if not all(w.is_own for w in writers[name])})
     if function.kind != "figure":
         seen.inputs.pop("labels", None)  # an analysis's text is in its values already
-    for label, keys in (api.host.shown or {}).items():
+    for label, keys in (observer.shown or {}).items():
         seen.inputs["labels"][label] = sorted(keys)
-    seen.settle()
     observer.add("final", seen.inputs)
-    caches.forget_journals(project, function)
+    caches.forget_journals()
     return seen
 
 
@@ -193,9 +176,8 @@ def load_function(project: Project, function: Producer, module: str) -> Callable
     names = vars(importlib.import_module(module))
     loaded: Callable[..., Any] | None = names.get(function.defined_as)
     if not callable(loaded):
-        raise Failure(
-            function.mistake(f"'{function.name}' is not a function at the top level of its module")
-        )
+        message = f"'{function.name}' is not a function at the top level of its module"
+        raise Failure(function.mistake(message))
     return loaded
 
 
@@ -216,18 +198,14 @@ def explain(
         f"{project.relative(frame.filename)}:{frame.lineno}, in {frame.name}: {frame.line}"
         for frame in frames[-10:]
     ]
-    last = frames[-1]
-    file, hint = project.relative(last.filename), _import_hint(error, project)
-    return [Diagnostic(file, last.lineno, "\n".join([message, *calls]), hint)]
+    hint = ""
+    if isinstance(error, ImportError) and _is_misplaced(error, project):
+        folder = project.analyses
+        hint = f"keep your modules and packages in {folder}/, and import them by name alone"
+    file, line = project.relative(frames[-1].filename), frames[-1].lineno
+    return [Diagnostic(file, line, "\n".join([message, *calls]), hint)]
 
 
-def _import_hint(error: BaseException, project: Project) -> str:
-    if not isinstance(error, ImportError):
-        return ""
-    if "relative import" in str(error) or any(
-        (project.root / f"{error.name}{end}").exists() for end in ("", ".py")
-    ):
-        return (
-            f"keep your modules and packages in {project.analyses}/, and import them by name alone"
-        )
-    return ""
+def _is_misplaced(error: ImportError, project: Project) -> bool:
+    is_at_root = any((project.root / f"{error.name}{end}").exists() for end in ("", ".py"))
+    return is_at_root or "relative import" in str(error)

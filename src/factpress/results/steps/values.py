@@ -39,16 +39,14 @@ def read_values(root: Path, pattern: str, key: str) -> Any:
 
 
 def _read_matches(root: Path, pattern: str) -> Any:
+    tree: dict[str, Any] = {}
     files: dict[tuple[str, ...], str] = {}
     for file in files_matching(root, pattern):
         names = PurePosixPath(posixpath.relpath(file, fixed_part(pattern))).with_suffix("").parts
         for others, other in files.items():
             if names[: len(others)] == others[: len(names)]:
                 raise failure(file, None, f"its values would have the same key as those of {other}")
-        files[names] = file
-    tree: dict[str, Any] = {}
-    for names, file in files.items():
-        branch = tree
+        files[names], branch = file, tree
         for name in names[:-1]:
             branch = branch.setdefault(name, {})
         branch[names[-1]] = _read_file(root, file)
@@ -60,7 +58,7 @@ def _read_file(root: Path, file: str) -> Any:
     if not (reader := ENDINGS.get(path.suffix.lower())):
         raise failure(file, None, f"values are read only from {', '.join(ENDINGS)}")
     try:
-        return reader(path)
+        return _tidy(_described(reader(path)))
     except Failure as failed:
         raise Failure(*(replace(found, file=file) for found in failed.diagnostics)) from None
     except RecursionError:
@@ -77,14 +75,13 @@ def _text(path: Path) -> str:
 
 def _json(path: Path) -> Any:
     data = _parse_json(_text(path))
-    return _tidy(_described(_unboxed(data) if _is_boxed(data) else data))
+    return _unboxed(data) if _is_boxed(data) else data
 
 
 def _json_lines(path: Path) -> Any:
     lines = enumerate(_text(path).split("\n"), 1)
     rows = [_parse_json(line, number) for number, line in lines if line.strip()]
-    unbox = all(map(_is_boxed, rows))
-    return _list_or_table([_described(_unboxed(row) if unbox else row) for row in rows])
+    return list(map(_unboxed, rows)) if all(map(_is_boxed, rows)) else rows
 
 
 def _yaml(path: Path) -> Any:
@@ -97,7 +94,7 @@ def _yaml(path: Path) -> Any:
         if document and _retag(document, {}) > len(text) + _MOST_REPEATED:
             message = f"its aliases repeat more than {_MOST_REPEATED:,} values"
             raise failure(None, None, message, "keep only the values that documents print")
-        return _tidy(_described(document and yaml.constructor.construct_document(document)))
+        return document and yaml.constructor.construct_document(document)
     except (YAMLError, ValueError) as error:
         problem, mark = getattr(error, "problem", str(error)), getattr(error, "problem_mark", None)
         hint = "write plain numbers: float(x), or x.tolist()" if "python/" in problem else ""
@@ -197,6 +194,7 @@ def _described(data: Any) -> Any:
 
 
 def _tidy(data: Any) -> Any:
+    """The data with its tables as such, and with numbers for those that R writes as text."""
     if isinstance(data, dict):
         return {name: _tidy(item) for name, item in data.items()}
     return _list_or_table(data) if isinstance(data, list) else _with_r_numbers([data])[0]
@@ -226,9 +224,6 @@ def _with_r_numbers(items: list[Any]) -> list[Any]:
 
 def _with_row_names(frame: Any) -> Any:
     first = frame.iloc[:, 0]
-    names_rows = (
-        frame.shape[1] > 1
-        and first.is_unique
-        and all(isinstance(cell, str | date) for cell in first)
-    )
+    has_labels = all(isinstance(cell, str | date) for cell in first)
+    names_rows = frame.shape[1] > 1 and has_labels and first.is_unique
     return frame.set_index(frame.columns[0]) if names_rows else frame
