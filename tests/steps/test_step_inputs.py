@@ -89,6 +89,51 @@ def test_all_that_a_script_reads_is_an_input(project, home, monkeypatch, ending)
     assert str(home) not in project.read("data/results/fit.json")
 
 
+COUNTS = {
+    "sh": "ls {pattern} | wc -l > out/n.json",
+    "py": "import glob, os\n"
+    "print(len(glob.glob(os.path.expanduser('{pattern}'))), file=open('out/n.json', 'w'))",
+    "R": 'cat(length(Sys.glob("{pattern}")), file = "out/n.json")',
+}
+
+
+@pytest.mark.parametrize("pattern", ["runs/*/done.txt", "~/runs/*/done.txt", "~/runs/*/*.txt"])
+@pytest.mark.parametrize("ending", COUNTS)
+def test_a_file_that_appears_in_a_folder_that_a_pattern_matches(project, home, ending, pattern):
+    needs(program := PROGRAMS[ending][0])
+    step(project, f"{program} fit.{ending}")
+    project.write(f"fit.{ending}", COUNTS[ending].format(pattern=pattern))
+    runs = (home if pattern.startswith("~") else project.root) / "runs"
+    project.write(runs / "a/done.txt", "")
+    project.write(runs / "b/train.log", "")
+    assert built(project) == 1
+    assert project.build("step").ran == set()
+    project.write(runs / "b/done.txt", "")
+    assert built(project) == 2
+
+
+@pytest.mark.parametrize(
+    "size",
+    [
+        "os.stat(name).st_size",
+        "pathlib.Path(name).stat().st_size",
+        "next(os.scandir('da' + 'ta')).stat().st_size",
+    ],
+)
+@pytest.mark.quick
+def test_a_size_that_python_asks_for_is_true(project, size):
+    step(project, f"{sys.executable} fit.py")
+    script = (
+        f"import os, pathlib; name = 'da' + 'ta/n'\nprint({size}, file=open('out/n.json', 'w'))"
+    )
+    project.write("fit.py", script)
+    for length in (1, 2):
+        project.write("data/n", "x" * length)
+        assert built(project) == length
+    project.write("data/n", "x" * 300_000)
+    assert "add data/n to `inputs`" in project.fail("step")
+
+
 def test_r_reports_its_start_up_files_and_packages(project, home, monkeypatch):
     needs("Rscript")
     monkeypatch.setenv("R_LIBS_USER", str(home / "library"))
@@ -148,7 +193,7 @@ def test_another_python_reports_its_packages_and_the_authors_own(project, monkey
 @pytest.mark.quick
 def test_python_3_8_can_load_the_reporter():
     """Python goes on without a sitecustomize that fails, and the step would then report nothing."""
-    source = (ENGINE / "results/steps/startup/sitecustomize.py").read_text()
+    source = (ENGINE / "results/startup/factpress_report.py").read_text()
     first_import = ast.parse(source, feature_version=(3, 8)).body[1]
     assert ast.unparse(first_import) == "from __future__ import annotations"
 

@@ -23,7 +23,7 @@ from factpress.results.python.api import Host
 from factpress.results.python.caches import Caches
 
 RUN_VARIABLE = "FACTPRESS_OBSERVED"  # names the file from which a worker learns of its run
-STARTUP = str(Path(__file__).with_name("startup"))  # on PYTHONPATH, for our sitecustomize.py
+STARTUP = str(ENGINE / "results/startup")  # on PYTHONPATH, for our sitecustomize.py
 
 _EXISTENCE_TESTS = {*"exists lexists isfile isdir is_file is_dir access select_exists".split()}
 # Library functions whose look at a path cannot affect a result.

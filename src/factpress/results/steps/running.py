@@ -14,6 +14,7 @@ from typing import Any
 from factpress.base import process, system
 from factpress.base.diagnostics import Diagnostic, Failure, did_you_mean
 from factpress.base.files import decode_output
+from factpress.base.installation import ENGINE
 from factpress.base.tree import Disk
 from factpress.data.pins import load_pins
 from factpress.results.fingerprints import take
@@ -26,7 +27,7 @@ from factpress.results.steps.scratch import Scratch
 from factpress.results.steps.scripts import Named, is_installed
 from factpress.results.steps.values import read_values
 
-_STARTUP = Path(__file__).with_name("startup")
+_STARTUP = ENGINE / "results/startup"
 _KEPT_LINES = 20
 _END = b"\0 the command has ended\n"
 _LOGS = (".log", "/nohup.out", "/.RData")  # a step may write these without declaring them

@@ -5,6 +5,7 @@ The copy is of the project's root alone: links lead to all that lies beside it a
 """
 
 import os
+import posixpath
 from collections.abc import Collection
 from contextlib import suppress
 from itertools import islice
@@ -13,7 +14,7 @@ from pathlib import Path
 from factpress.base.tree import Disk, is_litter
 from factpress.results.fingerprints import fingerprint
 from factpress.results.record import RUN_MARK, RUNS_FOLDER
-from factpress.results.steps.declared import DeclaredStep, step_outputs
+from factpress.results.steps.declared import DeclaredStep, fixed_part, step_outputs
 from factpress.results.steps.scripts import holds_packages
 
 _MOST_ENTRIES = 2000  # that are shown without being asked for, nearest the root first
@@ -47,14 +48,12 @@ class Scratch:
             for child in Disk(above).children("."):
                 _link(self.copy_of(above / child), above / child)
         copied = set(disk.copy([f for f in files if not (self.root / f).exists()], self.root))
-        for file in (*step.outputs, step.values.split("*")[0].split("?")[0] + "-"):
-            (self.root / file).parent.mkdir(parents=True, exist_ok=True)
+        for file in (*step.outputs, step.values):
+            (self.root / fixed_part(posixpath.dirname(file))).mkdir(parents=True, exist_ok=True)
         # A sweep's other runs may or may not have ended, so what they write is never shown.
-        runs, writers = (
-            step.name.partition(RUN_MARK)[0] + RUN_MARK,
-            step_outputs(self.project).steps,
-        )
-        hidden = {*_OURS, *(file for file, name in writers.items() if name.startswith(runs))}
+        sweep = step.name.partition(RUN_MARK)[0] + RUN_MARK
+        writers = step_outputs(self.project).steps
+        hidden = {*_OURS, *(file for file, name in writers.items() if name.startswith(sweep))}
         waiting = ["."] if step.command else []
         for folder in waiting:
             (self.root / folder).mkdir(parents=True, exist_ok=True)

@@ -14,7 +14,7 @@ from factpress.results import paths
 from factpress.results.steps.declared import step_outputs
 from factpress.results.steps.notebook import read_notebook
 
-_REPORTING = (".r", ".rprofile", ".rmd", ".qmd", ".py", ".ipynb")  # see startup/
+_REPORTING = (".r", ".rprofile", ".rmd", ".qmd", ".py", ".ipynb")  # see results/startup/
 _OTHER_SCRIPT = re.compile(r".*(\.((ba|z)?sh|mk|jl|do|m|sql|awk|pl|rb|js|sas|gp)|makefile)", re.I)
 _STRING_OR_COMMENT = re.compile(r"""(?:"((?:\\.|[^"\\\n])*)"|'((?:\\.|[^'\\\n])*)')|#.*""")
 _SHELL_LINE = re.compile(r"(?:^|=)\s*(?:!|%s[xy]\w*)(.*)|\A%%.*sh\b((?s:.*))", re.M)  # in notebooks
@@ -29,7 +29,7 @@ _SHELL_TEST = re.compile(r"""((?:\[|test) +(?:! +)?-[defrs] +["']?)(?=\w)""")  #
 
 
 class Named:
-    """A word may start from the root, from a script's folder, or from any folder that is named."""
+    """Each word is tried as a path from the root, from each script, and from each named folder."""
 
     def __init__(self, project: Project, command: Iterable[str], files: Iterable[Path]) -> None:
         self.project, self.root = project, project.root
@@ -73,15 +73,17 @@ class Named:
         if not (is_file or is_folder or word in self._likely) or path == path.parent:
             return
         if is_installed(path, self.root):
-            self.installed.update([path] if is_file and not paths.is_system(path) else [])
+            if is_file and not paths.is_system(path):
+                self.installed.add(path)
         elif is_folder:
             self.folders.add(path)
-            self.trees.update([path] if "/" in word else [])
+            if "/" in word:
+                self.trees.add(path)
         elif is_file:
             self.files.add(path)
         elif _FILE_NAME.fullmatch(word) and len(path.parts) > 2:
-            is_plain = start == self.root and " " not in word
-            self.files.update([path] if is_plain or os.path.isdir(path.parent) else [])
+            if (start == self.root and " " not in word) or os.path.isdir(path.parent):
+                self.files.add(path)
         elif _PATTERN.fullmatch(word) and start == self.root:
             self.patterns.add(path)
 
@@ -117,15 +119,15 @@ class Named:
         code = _SHELL_TEST.sub(r"\1./", code).replace('"/', "/").replace(":-", " ")
         for word in paths.words(_HOLE.sub("*", code)):
             self._add_word(paths.plain(word), is_likely=True)
-            self.programs.update(
-                [word] if re.fullmatch(r"[\w.+-]+", word) and shutil.which(word) else []
-            )
+            if re.fullmatch(r"[\w.+-]+", word) and shutil.which(word):
+                self.programs.add(word)
 
     def _add_word(self, word: str, is_likely: bool) -> None:
         if word.isprintable() and len(word) < 250:
             self.names_root |= Path(word).is_relative_to(self.root)
             self._words |= {word, word.lstrip("*/")}  # the second may follow a folder's name
-            self._likely.update([word] if is_likely else [])
+            if is_likely:
+                self._likely.add(word)
 
 
 def is_script(name: str) -> bool:

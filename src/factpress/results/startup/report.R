@@ -1,5 +1,5 @@
 # R runs this before any start-up file of the author's, even with --vanilla, since R_TESTS names it.
-# It reports what R looks at, in the lines that sitecustomize.py describes.
+# It reports what R looks at, in the lines that factpress_report.py describes.
 local({
   report <- Sys.getenv("FACTPRESS_REPORT")
   reported <- new.env()
@@ -69,6 +69,7 @@ local({
   below <- quote(c(path, if (recursive) .Internal(list.dirs(path, TRUE, TRUE))))
   watch("folders", below, c("list.files", "dir", "list.dirs"))
   watch("folders", quote(dirname(grep("[*?]", paths, value = TRUE))), "Sys.glob")
+  watch("patterns", quote(grep("[*?].*/", paths, value = TRUE)), "Sys.glob")
   watch("variables", quote(x), "Sys.getenv")
 
   # Unless it is given `digits`, jsonlite rounds to four decimal places, which misprints results.
