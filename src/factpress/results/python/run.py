@@ -1,5 +1,6 @@
 """One run of an analysis or a figure, in the job's process and in the workers that it starts."""
 
+import gc
 import importlib
 import multiprocessing
 import os
@@ -37,6 +38,7 @@ _VARIABLE = re.compile(r"(?:^|[{$(])([A-Z][A-Z0-9_]*)(?:$|[})])")  # in a string
 
 def run_observed(job: Job, module: str, has_inputs: bool, point: Point) -> Outcome:
     """Call a function, and find what it read. `has_inputs` is whether its mark gives them."""
+    gc.freeze()  # collecting the fork server's objects would copy every page that holds one
     caches = Caches(job)
     # A forked worker inherits the hooks. Any other calls `join_run` from our sitecustomize.py.
     (job.scratch / "run").write_bytes(pickle.dumps((caches, has_inputs)))
