@@ -1,9 +1,12 @@
 """Parse expressions and templates, refuse those that mislead, and compile the rest."""
 
 import marshal
+import re
+from collections import ChainMap
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from pathlib import Path
 from typing import Any
 
 from jinja2 import Template, TemplateSyntaxError, nodes
@@ -21,14 +24,18 @@ _TEXT = ("join", "replace", "lower", "upper", "capitalize", "title", "trim", "st
 _CHOICES = (nodes.CondExpr, nodes.And, nodes.Or)
 # These hand on an operand's format.
 _PASSING = (*_CHOICES, nodes.Neg, nodes.Pos, nodes.List, nodes.Tuple, nodes.Getitem, nodes.Getattr)
+_BARE_KEY = re.compile(r"(?!(?i:true|false|none|not)\b)[A-Za-z]\w*(?:\.[A-Za-z]\w*)*", re.ASCII)
+
+_latest: dict[Path, dict[tuple[str, ...], Any]] = {}  # the code that each document last used
 
 
 @dataclass(frozen=True)
 class Expression:
     sandbox: Sandbox
-    code: Any
+    code: Any  # None for a bare key, which most expressions are and which needs no compiling
     names: tuple[str, ...]  # the variables that it reads
-    has_literal: bool  # whether a typed number takes part in its arithmetic
+    has_literal: bool = False  # whether a typed number takes part in its arithmetic
+    members: tuple[str, ...] = ()  # the rest of a bare key
 
     @cached_property
     def template(self) -> Template:
@@ -36,6 +43,8 @@ class Expression:
         return Template.from_code(self.sandbox, self.code, {})
 
     def evaluate(self, values: tuple[Any, ...]) -> Any:
+        if self.code is None:
+            return reduce(self.sandbox.getitem, self.members, values[0])
         context = self.template.new_context(dict(zip(self.names, values, strict=True)), shared=True)
         for _ in self.template.root_render_func(context):
             pass
@@ -47,13 +56,16 @@ class Compiler:
 
     def __init__(self, sandbox: Sandbox, cache: Memo[bytes]) -> None:
         self.sandbox, self.cache = sandbox, cache
-        stored = cache.load()  # marshalled, since pickle cannot hold code
-        self._known: dict[tuple[str, ...], Any] = marshal.loads(stored) if stored else {}
+        if cache.path not in _latest:
+            stored = cache.load()  # marshalled, since pickle cannot hold code
+            _latest[cache.path] = marshal.loads(stored) if stored else {}
+        self._known = ChainMap(*_latest.values())  # documents may share files
         self._used: dict[tuple[str, ...], Any] = {}
 
     def save(self) -> None:
-        if self._used.keys() - self._known.keys():
+        if self._used.keys() - _latest[self.cache.path].keys():
             self.cache.save(marshal.dumps(self._used))
+            _latest[self.cache.path] = self._used
 
     def template(self, source: str, file: str) -> Template:
         """Raises TemplateSyntaxError. In a traceback, its frames have the name `file`."""
@@ -61,6 +73,9 @@ class Compiler:
 
     def expression(self, source: str) -> Expression:
         """Raises TemplateSyntaxError."""
+        if _BARE_KEY.fullmatch(source):
+            name, *members = source.split(".")
+            return Expression(self.sandbox, None, (name,), members=tuple(members))
         return Expression(self.sandbox, *self._cached(self._expression, source, ""))
 
     def _cached(self, make: Callable[[str, str], Any], *key: str) -> Any:
