@@ -75,3 +75,11 @@ def test_an_edit_of_prose_loads_no_entry(project, monkeypatch):
     monkeypatch.setattr("factpress.render.rendering.all_entries", None)
     assert mistakes(project, library, r"More words \cite{a,gone}") == before != []
     assert b"Unread" not in pickle.dumps(project.render()[0])
+
+
+def test_what_the_whole_document_cites_is_judged(project):
+    project.write("old.tex", r"\cite{gone}")
+    assert mistakes(project, GOOD, r"\cite{a}\iffalse\input{old}\fi") == []
+    project.document(r"\cite{\val{r.key}}\bibliography{refs}")
+    (found,) = check_bibliography(*project.render(r={"key": "gone"}))
+    assert found.message == "unknown citation key 'gone'"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import lru_cache
 from itertools import pairwise
 from typing import TypeVar
 
@@ -29,15 +30,13 @@ _OTHER_SOURCES = re.compile(r"\\\w*external\w*document|\\defbibentryset")
 def check_bibliography(rendering: Rendering, facts: Facts) -> list[Diagnostic]:
     if not rendering.complete:
         return []
-    source, library = rendering.whole(), _Library(rendering)
-    own = _bibitem_keys(source)
-    faults, hints = library.judge("cited", {key for key, _ in source.citations} - own)
-    # If an entry may come from somewhere that we cannot see, only TeX can miss a key.
-    if hints and library.is_complete and not _OTHER_SOURCES.search(source.code):
-        text = join(rendering.pieces, rendering.uses)
-        missing = ((key, at) for key, at in text.source.citations if key in hints)
-        faults = [*faults, *(_unknown(*text.place_at(at), key, hints[key]) for key, at in missing)]
-    return [*faults, *_unsourced_constants(library, facts, own)]
+    library, sources = _Library(rendering), list(map(rendering.files.source, rendering.sources))
+    # An edit has one file parsed again. The whole text is parsed only if the files leave a doubt.
+    written = {key for source in sources for key, _ in source.citations}
+    is_computed = any(use.kind == "val" and "cite" in use.text for use in rendering.uses)
+    is_doubtful = is_computed or any(map(_computes_keys, sources))
+    faults = _faults(library) if is_doubtful or any(library.judge("written", written)) else []
+    return [*faults, *_unsourced_constants(library, facts, _bibitem_keys(*sources))]
 
 
 def undefined_citation(rendering: Rendering, file: str, line: int | None, key: str) -> Diagnostic:
@@ -82,6 +81,19 @@ class _Library:
         return [*unread, *entry_faults(cited, dialect), *doubts], hints
 
 
+def _faults(library: _Library) -> list[Diagnostic]:
+    """Those of the citations that the document makes, and of their entries."""
+    rendering, source = library.rendering, library.rendering.whole()
+    keys = {key for key, _ in source.citations} - _bibitem_keys(source)
+    faults, hints = library.judge("cited", keys)
+    # If an entry may come from somewhere that we cannot see, only TeX can miss a key.
+    if not (hints and library.is_complete) or _OTHER_SOURCES.search(source.code):
+        return faults
+    text = join(rendering.pieces, rendering.uses)
+    missing = ((key, at) for key, at in text.source.citations if key in hints)
+    return [*faults, *(_unknown(*text.place_at(at), key, hints[key]) for key, at in missing)]
+
+
 def _hint(key: str, entries: list[Entry]) -> str:
     if not key:
         return "the citation is empty"
@@ -93,8 +105,15 @@ def _hint(key: str, entries: list[Entry]) -> str:
     return did_you_mean(key, keys - {""}) or "add it to the bibliography"
 
 
-def _bibitem_keys(source: Source) -> set[str]:
-    return {item.argument for item in source.commands("bibitem") if item.arguments[0].is_literal}
+@lru_cache(maxsize=256)
+def _computes_keys(source: Source) -> bool:
+    """Whether a citation holds a command or a comment, so that only the whole text has its keys."""
+    return bool(re.search(r"\\\w*[Cc]ite[^{}]*\{[^}]*[\\\0]", source.code))
+
+
+def _bibitem_keys(*sources: Source) -> set[str]:
+    items = (item for one in sources if "bibitem" in one.text for item in one.commands("bibitem"))
+    return {item.argument for item in items if item.arguments[0].is_literal}
 
 
 def _unsourced_constants(library: _Library, facts: Facts, own: set[str]) -> Iterator[Diagnostic]:
@@ -114,7 +133,7 @@ def _in_no_document(library: _Library, keys: list[str]) -> dict[str, str]:
     everything = [project.relative(top / name) for top, names in project.walk() for name in names]
     databases = sorted(file for file in everything if file.endswith(".bib") and files.holds(file))
     sources = (files.source(file) for file in everything if file.endswith((".tex", ".tex.j2")))
-    items = sorted({key for source in sources for key in _bibitem_keys(source)})
+    items = sorted(_bibitem_keys(*sources))
 
     def hints() -> dict[str, str]:
         known = {*items, *(entry.key for entry in all_entries(project, databases, BIBTEX))}

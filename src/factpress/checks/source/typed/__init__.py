@@ -103,6 +103,14 @@ class TypedNumber:
         return replace(found, columns=columns)
 
 
+class _Mentions(NamedTuple):
+    """What a file names."""
+
+    commands: set[str]
+    plotted: list[str]  # data files
+    waived: set[Include]  # those inside a \typed
+
+
 def numbers_in(rendering: Rendering) -> list[TypedNumber]:
     """The numbers of every role, except those in a phrase that the settings waive."""
     return [typed for typed, reason in with_reasons(rendering) if not reason]
@@ -117,7 +125,7 @@ def with_reasons(rendering: Rendering) -> Iterator[tuple[TypedNumber, str]]:
             around = rf"(?<![\w.]){_loosely(one.before)}\0{_loosely(one.after)}s?(?!\w)"
             waived[one.text].append((around, reason))
     for typed in _all_numbers(rendering):
-        seen = _alike(f"{typed.before}\0{typed.after}")
+        seen = _alike(f"{typed.before}\0{typed.after}") if typed.text in waived else ""
         reasons = (why for around, why in waived.get(typed.text, ()) if re.search(around, seen))
         yield typed, next(reasons, "")
 
@@ -136,11 +144,12 @@ def _loosely(text: str) -> str:
 def _all_numbers(rendering: Rendering) -> list[TypedNumber]:
     """Those in a document's sources, local styles and plotted files."""
     files = rendering.files
-    exempt = _waived_files(rendering) | computed_files(files.project).keys()
-    texts = rendering.local_styles() | rendering.sources
-    found = _find(list(map(files.source, texts)), rendering.style)
-    plotting = (_mentions(files.source(file)) for file in rendering.sources if file not in exempt)
-    for name in sorted({name for mentions in plotting for name in mentions.plotted}):
+    sources = {file: files.source(file) for file in rendering.local_styles() | rendering.sources}
+    mentions = {file: _mentions(sources[file]) for file in rendering.sources}
+    exempt = _waived_files(rendering, mentions) | computed_files(files.project).keys()
+    found = _find(list(sources.values()), rendering.style)
+    plotted = {name for file in mentions.keys() - exempt for name in mentions[file].plotted}
+    for name in sorted(plotted):
         file = files.find(rendering.document, name, ("",))
         if file and len((data := files.source(file)).text) <= _LONGEST_TYPED_DATA:
             for one in Numeral.find(data.code.replace(",", " ")):
@@ -168,12 +177,6 @@ def _find(sources: list[Source], style: Style) -> list[TypedNumber]:
     used = frozenset[str]().union(*(_mentions(source).commands for source in documents))
     found = [number for source in documents for number in _in_document(source, macros, style)]
     return found + [x for source in packages for x in _in_package(source, macros, used, style)]
-
-
-class _Mentions(NamedTuple):
-    commands: set[str]
-    plotted: list[str]  # the names of data files
-    waived: set[Include]  # those inside a \typed
 
 
 # What follows from one file is cached, so that after an edit only that file is read again.
@@ -253,12 +256,12 @@ def _with_english_marks(text: str, source: Source, page: Page, style: Style) -> 
     return "".join(old if old == new or stays(at) else new for at, (old, new) in both)
 
 
-def _waived_files(rendering: Rendering) -> set[str]:
+def _waived_files(rendering: Rendering, mentions: Mapping[str, _Mentions]) -> set[str]:
     """The files that a document loads only inside a `\\typed`, directly or not."""
     files, document = rendering.files, rendering.document
-    inside = (one for file in rendering.sources for one in _mentions(files.source(file)).waived)
+    inside = (include for one in mentions.values() for include in one.waived)
     waived = set(files.follow(document, inside)) - {document.main}
-    unread = [file for file in rendering.sources if file not in waived] if waived else []
+    unread = list(mentions.keys() - waived) if waived else []
     while unread:
         source = files.source(unread.pop())
         for include in {*source.includes} - _mentions(source).waived:

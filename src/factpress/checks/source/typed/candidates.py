@@ -77,6 +77,8 @@ class Candidate:
 
 
 class Results:
+    """All results, with what could tie a text to each: its number, words and series."""
+
     def __init__(self, facts: Facts) -> None:
         self.facts, self._word_bits = facts, cache(self._rate_words)
         self.nodes = {key: node for name in facts for key, node in walk(facts.light(name), name)}
@@ -98,10 +100,10 @@ class Results:
         known = known_numbers(self.values.items())
         has_tests = bool(facts.tests.pvalues)
         self.known = KnownNumbers(k for k in known if has_tests or not k.key.startswith("tests."))
-        self.series: dict[Series, list[float]] = defaultdict(list)
-        self.names: dict[str, frozenset[str]] = {}
+        self.series: dict[Series, list[float]] = defaultdict(list)  # sorted; () has them all
+        self.names: dict[str, frozenset[str]] = {}  # the stems of each key
         self.labels: dict[Series, set[str]] = defaultdict(set)  # the stems of its open part
-        self.keys_with: dict[str, list[str]] = defaultdict(list)
+        self.keys_with: dict[str, list[str]] = defaultdict(list)  # by stem
         self.series_of: dict[str, list[Series]] = {}
         for number, key, kind, *_ in self.known.sorted:
             path, self.series_of[key] = parts(key), _series_of(key)
@@ -121,18 +123,19 @@ class Results:
     def _name_rows(self, table: Value, key: str) -> None:
         """Describe and spell each cell by its row's labels, where its key has only a place."""
         rows, columns = table.value, members(table)
-        for row, label, name in zip(
-            rows.row_names, rows.labels, describe_rows(columns), strict=False
-        ):
-            if not rows.levels or row != label:
-                texts = ", ".join(x for c in columns.values() if isinstance(x := c[row].value, str))
-                for column in (child_key(key, x) for x in columns):
-                    cell = child_key(column, row)
-                    self.abouts[cell] = f"{self.abouts.get(cell, '')} {texts}".strip()
-                    if name:
-                        self._spellings[cell] = child_key(column, name)
-                    elif len(rows.rows) > 1:
-                        self.unnamed.add(cell)
+        names = describe_rows(columns)
+        for row, label, name in zip(rows.row_names, rows.labels, names, strict=False):
+            if rows.levels and row == label:
+                continue
+            cells = (column[row].value for column in columns.values())
+            texts = ", ".join(cell for cell in cells if isinstance(cell, str))
+            for column in (child_key(key, heading) for heading in columns):
+                cell = child_key(column, row)
+                self.abouts[cell] = f"{self.abouts.get(cell, '')} {texts}".strip()
+                if name:
+                    self._spellings[cell] = child_key(column, name)
+                elif len(rows.rows) > 1:
+                    self.unnamed.add(cell)
 
     def spelled(self, key: str) -> str:
         """The key as a document should have it, so that it follows its row."""

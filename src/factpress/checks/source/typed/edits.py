@@ -47,9 +47,8 @@ def edit_for(typed: TypedNumber, chosen: Candidate) -> Edit | None:
     start, end, places = start - is_minus, plain.end(1), max(0, typed.numeral.decimals)
     seen = typed.text.removesuffix("%").strip()
     seen = seen.replace("-", "−") if typed.mode == FORMULA or is_minus else seen
-    is_read = typed.mode == DATA or any(
-        place.start <= start < place.end for place in _parsed_places(typed.source)
-    )
+    is_parsed = any(place.start <= start < place.end for place in _parsed_places(typed.source))
+    is_read = is_parsed or typed.mode == DATA  # by TeX, as a number
     formats, kept = [match.format], ""
     if match.is_percent:
         unit = re.match(r"\\?%|[ ~]pp\b" if style.percent == "%" else r".{0,2}?\\?%", text[end:])
