@@ -81,9 +81,10 @@ def _in_formula(node: Printed) -> str:
         return f"{{}}^{{{node.text}}}"
     if isinstance(node, Digits | Symbol):
         return re.sub(" ?[a-z]{2,}", r"\\mbox{\g<0>}", node.text).translate(_IN_FORMULA)
-    if isinstance(node, Text) and re.fullmatch("[A-Z]*[€£¥]", node.text):
-        return rf"\mbox{{{node.text}}}"
     words = latex.write(node)
+    if isinstance(node, Text):  # every second part is a character that the form spells its own way
+        parts = enumerate(re.split("([€£¥·])", node.text))
+        words = "".join(part if n % 2 else latex.write(Text(part)) for n, part in parts)
     return re.sub(r"\\ensuremath\{([^{}]*)\}", r"$\1$", rf"\mbox{{{words}}}") if words else ""
 
 

@@ -245,6 +245,15 @@ def test_a_coauthor_cannot_have_data_scripts_or_secrets_sent(ann, bea):
     assert bea.tip() == tip
 
 
+def test_status_names_a_file_that_is_read_from_outside_the_repository(ann):
+    ann.write("../styles/far.sty", "")
+    entry = '{ main = "paper/main.tex", search = ["../../styles"] }'
+    change(ann, '"paper/main.tex"', entry, "pyproject.toml")
+    change(ann, "{house}", "{house,far}")
+    ann.build()
+    assert "far.sty: a document reads it, but" in ann.build("overleaf", "status").err
+
+
 def test_an_edited_copy_comes_in_and_shell_escape_waits_for_a_reading(ann, bea):
     change(
         ann,

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from factpress.base.files import encode_text, read_text
+from factpress.base.files import encode_text, text_or_empty
 from factpress.base.settings import Document
 
 PACKAGE = "factpress.sty"
@@ -51,13 +51,9 @@ def is_generated(path: str) -> bool:
 
 def owned(folder: Path) -> set[str]:
     """The names of the generated files in a folder. They list each other, for a clone's sake."""
-    if (names := _listed_in(folder / PACKAGE)) is None:
+    if (names := listed(text_or_empty(folder / PACKAGE))) is None:
         return set()
-    return {PACKAGE, *names, *(_listed_in(folder / BODY) or ())}
-
-
-def _listed_in(path: Path) -> list[str] | None:
-    return listed(read_text(path) if path.is_file() else "")
+    return {PACKAGE, *names, *(listed(text_or_empty(folder / BODY)) or ())}
 
 
 def listed(text: str) -> list[str] | None:

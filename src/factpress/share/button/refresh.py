@@ -18,7 +18,7 @@ from factpress.data.pins import PINS_FILE, load_pins
 from factpress.pipeline.documents import facts_stamp, last_build
 from factpress.pipeline.tasks import Build
 from factpress.results.discover import Catalogue
-from factpress.results.record import load_record, record_file
+from factpress.results.record import load_record
 from factpress.results.store import Store
 from factpress.share.button import BODY, FOLDER, IGNORE, is_plain, owned
 
@@ -107,15 +107,12 @@ def _inputs_of(project: Project, catalogue: Catalogue) -> set[Path]:
     names = {CONSTANTS_FILE, SETTINGS_FILE} if project.steps else {CONSTANTS_FILE}
     pins = load_pins(project.root)
     for producer in catalogue.producers:
-        names.add(record_file(producer.kind, producer.name))
-        record = load_record(project.root, producer.kind, producer.name)
-        for kind, inputs in record.inputs.items() if record else ():
-            if kind == "sources":
-                names |= {PINS_FILE, *(pins[name].path for name in inputs if name in pins)}
-            elif kind in ("code", "notebooks", "files"):
-                names |= inputs.keys()
-            elif kind == "exists":
-                names |= {name for name, found in inputs.items() if not found}
+        names.add(producer.record_file)
+        if record := load_record(project.root, producer.kind, producer.name):
+            names |= record.names("code", "notebooks", "files")
+            names |= {name for name, found in record.inputs.get("exists", {}).items() if not found}
+            if sources := record.names("sources"):
+                names |= {PINS_FILE, *(pins[name].path for name in sources if name in pins)}
     return {path for name in names if not (path := project.path(name)).is_dir()}
 
 

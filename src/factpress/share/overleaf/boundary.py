@@ -42,11 +42,8 @@ class Boundary:
         self._inputs, self._outputs = set[str](), set[str]()  # of producers, in lower case
         for producer in discover(project).producers:
             if record := load_record(project.root, producer.kind, producer.name):
-                self._inputs |= {file.casefold() for file in record.inputs.get("files", ())}
+                self._inputs |= set(map(str.casefold, record.names("files")))
                 self._outputs |= set(map(str.casefold, output_checksums(producer.kind, record)))
-
-    def mistake(self, path: Path, message: str, hint: str = "", line: int = 0) -> Diagnostic:
-        return Diagnostic(self.project.relative(path), line or None, message, hint)
 
     def uncommitted(self) -> list[Diagnostic]:
         """An error for each shared file that differs from HEAD. Any other file may."""

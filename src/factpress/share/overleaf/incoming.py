@@ -103,7 +103,8 @@ class Incoming:
             for place in (path, *(parent for parent in path.parents if parent.is_file())):
                 if os.path.lexists(place) and place.relative_to(top).as_posix() not in tracked:
                     message = f"it is not committed, and is in the way of Overleaf's {name}"
-                    yield self.boundary.mistake(place, message, "commit or move it")
+                    file = self.boundary.project.relative(place)
+                    yield Diagnostic(file, None, message, "commit or move it")
 
 
 def _authored(name: str, entry: Entry | None, copies: Container[str]) -> Entry | None:
@@ -142,17 +143,17 @@ def refuse_conflicts(boundary: Boundary) -> None:
     repository, conflicts = boundary.repository, []
     for line in repository.fields("ls-files", "--unmerged", "-z"):
         path = repository.folder / line.split("\t", 1)[1]
-        marker = first_marker(path.read_bytes()) if path.is_file() else 0
+        marker = first_marker(path.read_bytes()) if path.is_file() else None
         message = "both sides changed " + ("these lines" if marker else "or deleted this file")
-        conflicts.append(boundary.mistake(path, message, line=marker))
+        conflicts.append(Diagnostic(boundary.project.relative(path), marker, message))
     if conflicts:
         raise Failure(*dict.fromkeys(conflicts), Diagnostic(None, None, _HOW_TO_RESOLVE))
 
 
-def first_marker(content: bytes) -> int:
-    """The line of the first conflict marker, if a closing one follows, and else 0."""
+def first_marker(content: bytes) -> int | None:
+    """The line of the first conflict marker, if a closing one follows."""
     before, marker, after = (b"\n" + content).partition(b"\n<<<<<<< ")
-    return before.count(b"\n") + 1 if marker and b"\n>>>>>>> " in after else 0
+    return before.count(b"\n") + 1 if marker and b"\n>>>>>>> " in after else None
 
 
 def with_author(root: Path, finding: Diagnostic) -> Diagnostic:

@@ -139,7 +139,7 @@ class _Outgoing:
         self.copies.add(name)
 
     def _add_file(self, name: str, origin: Path, content: bytes) -> None:
-        boundary, tracked = self.boundary, origin.relative_to(self.repository.folder).as_posix()
+        boundary, tracked = self.boundary, self.repository.entries(self.head)
         if reason := boundary.why_not_text(origin):
             if is_shared_file(boundary.project, file := boundary.project.relative(origin)):
                 self.add_copy(name, content)
@@ -150,7 +150,7 @@ class _Outgoing:
                 self._report(origin, message, how_to_share(file))
         elif boundary.is_output(origin):
             self.add_copy(name, content)
-        elif tracked not in self.repository.entries(self.head):
+        elif origin.relative_to(self.repository.folder).as_posix() not in tracked:
             self._report(origin, "a document reads it, and it is not committed", "commit it")
         elif origin == boundary.folder / name:
             self._add_committed(name)
@@ -174,8 +174,8 @@ class _Outgoing:
             message = "a conflict's markers are still here"
             self._report(path, message, "keep the right text, and commit", line)
 
-    def _report(self, path: Path, message: str, hint: str, line: int = 0) -> None:
-        self.findings.append(self.boundary.mistake(path, message, hint, line))
+    def _report(self, path: Path, message: str, hint: str, line: int | None = None) -> None:
+        self.findings.append(Diagnostic(self.boundary.project.relative(path), line, message, hint))
 
     def changes(self) -> Changes:
         """How Overleaf's files must change. None deletes one."""

@@ -102,12 +102,14 @@ def unpack(archive: Path, folder: Path) -> Manifest:
     try:
         written = json.loads(read_text(required(MANIFEST_FILE)))
         stored = newest(MANIFEST_FILE, written, RELEASE_UPGRADES)
+        stored |= {"commit": str(stored["commit"]), "root": str(stored["root"])}
+        stored |= {"tools": dict(stored["tools"]), "software": dict(stored["software"])}
+        stored["date"] = datetime.date.fromisoformat(stored["date"])
         manifest = Manifest(*(stored[name] for name in Manifest._fields))
-        date, tools = datetime.date.fromisoformat(stored["date"]), dict(stored["tools"])
     except (ValueError, KeyError, TypeError):
         raise failure(MANIFEST_FILE, None, "it is not as a release writes it") from None
     required(f"{manifest.root}/{SETTINGS_FILE}")
-    return manifest._replace(commit=str(manifest.commit), date=date, tools=tools)
+    return manifest
 
 
 def _refuse_unsafe(archive: str, names: Collection[str], size: int) -> None:

@@ -72,7 +72,7 @@ class Copy:
         disk = Disk(original.root)
         with build_lock(original, listener.waiting):
             refuse(_bring_data(Fetcher(original, listener.downloading), root))
-            # A sentence may have turned false before it was committed.
+            # Git cannot tell that a number changed sides between a wording and its first commit.
             disk.copy(disk.files(original.relative(original.state / FIRST_SEEN)), root)
         project = load_project(root)
         for pattern in private_paths(original, set(map(posixpath.normpath, project.shared_files))):
@@ -136,7 +136,7 @@ class Copy:
         door, leaving = selection.door, selection.leaving
         before = {built.name: built.files() for built in door.built}
         for record in records_in(self.project).values():
-            for name in record.inputs.get("notebooks", ()):
+            for name in record.names("notebooks"):
                 if name in leaving and not door.is_shared_file(name):
                     _clear_outputs(self.root / name)
         listings = _current_listings(self.project)
@@ -170,8 +170,7 @@ class Copy:
             raise Failure(*errors, *failed.diagnostics) from None
         again = records_in(self.project)
         for producer in (one for one in build.catalogue.producers if one.task in build.ran):
-            file = record_file(producer.kind, producer.name)
-            old, new = records[file], again[file]
+            old, new = records[producer.record_file], again[producer.record_file]
             if not (values_agree(old.values, new.values) and old.outputs == new.outputs):
                 folders = [f"{name}/" for name in old.inputs.get("folders", ())]
                 message = f"'{producer.name}' depends on files that it lists and does not read"

@@ -100,8 +100,8 @@ class Verification:
                 return False
         if not (record := load_record(project.root, producer.kind, producer.name)):
             return True
-        sources = record.inputs.get("sources", {})
-        pinned = {pin.path for pin in load_pins(project.root).values() if pin.name in sources}
+        pins = load_pins(project.root)
+        pinned = {pins[name].path for name in record.names("sources") if name in pins}
         return all(project.path(name).exists() for name in _paths_found(record) | pinned)
 
     def _compare_results(self, released: Facts) -> None:
