@@ -3,6 +3,7 @@
 import datetime
 import os
 import shutil
+import subprocess
 
 import pytest
 from filelock import FileLock
@@ -90,7 +91,7 @@ def test_the_pin_points_at_the_snapshot_and_comments_survive(project):
     add_collector(project.root, "more", '{"extra.json": {"n": numbers}}')
     today = datetime.date.today()
     assert refresh(project, None) == [
-        f"data/snapshots/count/{today}/counts.csv",
+        f"data/raw/snapshots/count/{today}/counts.csv",
         f"data/snapshots/more/{today}/extra.json",
     ]
     pins = load_pins(project.root)
@@ -102,6 +103,14 @@ def test_the_pin_points_at_the_snapshot_and_comments_survive(project):
     text = (project.root / "data/sources.toml").read_text()
     assert "# Counted by hand.\n[counts]" in text and "# as published" in text
     assert PINS[PINS.index("\n\n# Left alone") :] in text
+
+
+def test_git_gets_no_snapshot_of_a_source_that_may_not_be_redistributed(project):
+    add_collector(project.root, "more", '{"extra.json": {"n": numbers}}')
+    subprocess.run(["git", "init", "-q"], cwd=project.root, check=True)
+    private, public = refresh(project, None)
+    seen = subprocess.check_output(["git", "status", "-s", "-uall"], cwd=project.root, text=True)
+    assert public in seen and private not in seen
 
 
 def test_a_second_snapshot_of_a_day_spares_the_first_and_each_can_be_undone(project, counter):
@@ -129,7 +138,7 @@ def test_an_update_can_be_undone_after_the_disposable_state_is_deleted(project):
 
 def test_undoing_an_update_spares_what_the_author_put_beside_the_snapshot(project):
     refresh(project, None)
-    [snapshot] = (project.root / "data/snapshots").rglob("*.*")
+    [snapshot] = (project.root / "data/raw/snapshots").rglob("*.*")
     snapshot.with_name("notes.txt").write_text("Mine")
     undo(project)
     assert [path.name for path in snapshot.parent.iterdir()] == ["notes.txt"]

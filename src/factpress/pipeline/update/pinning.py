@@ -15,7 +15,7 @@ import tomlkit.items
 from factpress.base.cache import has_checksum
 from factpress.base.diagnostics import failure
 from factpress.base.files import file_sha256, read_state, sha256, write_atomically
-from factpress.base.ignoring import IGNORE_FILE, take_back_rule
+from factpress.base.ignoring import IGNORE_FILE, add_usual_rules, take_back_rule
 from factpress.base.lock import build_lock
 from factpress.base.migrate import move_old_undo
 from factpress.base.settings import Project
@@ -28,6 +28,7 @@ from factpress.results.record import RESULTS_FOLDER, load_record, output_checksu
 from factpress.results.saving import hide_outputs
 
 SNAPSHOTS = "data/snapshots"
+PRIVATE_SNAPSHOTS = f"{RAW_FOLDER}/snapshots"  # of sources that may not be redistributed
 FORMAT = 1
 # In build/. No document can have this name, and it is not among the disposable state.
 UNDO_FOLDER = ".undo"
@@ -42,14 +43,16 @@ def pin(project: Project, collected: Mapping[str, Snapshot]) -> list[str]:
     root, today, files = project.root, datetime.date.today(), dict[str, bytes]()
     before = (Disk(root).read(PINS_FILE) or b"").decode("utf-8-sig")
     document = tomlkit.parse(before or f"format = {SECTIONS_FORMAT}\n")
+    private = {name for name, old in load_pins(root).items() if not old.redistribute}
     for collector, snapshot in collected.items():
         if _is_pinned(project, snapshot):
             continue
-        folder = _free_folder(root, f"{SNAPSHOTS}/{collector}/{today}", snapshot)
         terms = {"query": snapshot.query, "licence": snapshot.licence, "credit": snapshot.credit}
         for file, data in snapshot.files.items():
-            files[f"{folder}/{file}"] = data
-            fields = {"path": f"{folder}/{file}", "sha256": sha256(data), "date": today}
+            top = PRIVATE_SNAPSHOTS if source_name(file) in private else SNAPSHOTS
+            path = f"{_free_folder(root, f'{top}/{collector}/{today}', snapshot)}/{file}"
+            files[path] = data
+            fields = {"path": path, "sha256": sha256(data), "date": today}
             _repoint(document, source_name(file), fields | terms)
     if not files:
         return []
@@ -57,6 +60,8 @@ def pin(project: Project, collected: Mapping[str, Snapshot]) -> list[str]:
     folders = {file.rpartition("/")[0] for file in files}
     added = sorted(folder for folder in folders if not (root / folder).exists())
     _remember(project, checksum := sha256(text.encode()), added)
+    if any(file.startswith(PRIVATE_SNAPSHOTS) for file in files):
+        add_usual_rules(root, [RAW_FOLDER])
     try:
         for file, content in (*files.items(), (PINS_FILE, text.encode())):
             write_atomically(root / file, content)
