@@ -27,6 +27,7 @@ _OVERLAY = re.compile(
 )
 _LINE_END = re.compile(r"[ \t]*\n")
 _MOST_OPTIONS = 9  # TeX's own limit on a macro's arguments
+_LARGE = 50_000  # characters
 _TEMPLATE_INCLUDE = re.compile(r"""-?\s*(?:include|import|from)\s+["']([^"']+)""")
 _LITERAL = re.compile(r"[^{}\\#]+")
 _DEFINITION = re.compile(
@@ -179,7 +180,7 @@ class Source:
         cls, text: str, file: str = "", names: Names = COMMANDS, code: str | None = None
     ) -> Self:
         """Like the constructor, but the same content gives the same object, parsed once."""
-        cached: Any = _cached if code is None else _cached_whole
+        cached: Any = _cached_large if len(text) > _LARGE else _cached
         return cast(Self, cached(cls, text, file, tuple(names.items()), code))
 
     @cached_property
@@ -491,5 +492,5 @@ def _made(kind: Any, text: str, file: str, names: Any, code: str | None) -> Any:
     return kind(text, file, dict(names), code)
 
 
-# Every edit makes a whole document anew, which is large, so few of those are kept.
-_cached, _cached_whole = lru_cache(maxsize=256)(_made), lru_cache(maxsize=8)(_made)
+# Every edit makes a source anew, so fewer of the large ones are kept.
+_cached, _cached_large = lru_cache(maxsize=256)(_made), lru_cache(maxsize=32)(_made)
