@@ -38,7 +38,7 @@ class Written:
         return {f"{name}.md": encode_text(text), **files}
 
     def outdated_copies(self, project: Project) -> dict[str, bytes]:
-        """One that shows today's PDF stays, since another machine may draw other pixels."""
+        """New PNGs. One made from today's PDF stays, since machines draw different pixels."""
         pdfs = {png: (project.root / pdf).read_bytes() for pdf, png in self.copies.items()}
         return {png: _png(pdf) for png, pdf in pdfs.items() if shows(project, png) != sha256(pdf)}
 

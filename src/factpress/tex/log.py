@@ -86,7 +86,7 @@ def whole_aux(folder: Path, name: str) -> str:
 
 def parse_log(content: bytes) -> Log:
     lines = list(map(decode_output, _unwrapped(content)))  # TeX prints in each font's encoding
-    log, files = Log(), [""]
+    log, files = Log(), [""]  # the stack of open files
     for place, line in enumerate(lines):
         kind, _, rest = line.partition(": ")
         if kind == "factpress-enter":

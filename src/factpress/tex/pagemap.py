@@ -29,7 +29,8 @@ _STARTS_CELL = rf"\s*\\(?:multicolumn|omit|{BETWEEN_ROWS})\b"  # nothing may com
 _NOT_ONE_BOX = re.compile(rf"\A{_STARTS_CELL}|\\begin\{{(?:long|sideways)?table|\\\\%?\s*\Z")
 _WIDEST_LEADING = 1.9  # in heights of a line; beyond it lies a footer or a float
 
-_CONTEXT, _LEAST_CONTEXT, _SENTENCE = 10, 3, 20  # letters and digits
+# In letters and digits: the most and the least sought beside a use, and a use that needs none.
+_CONTEXT, _LEAST_CONTEXT, _SENTENCE = 10, 3, 20
 _COMMAND = re.compile(r"\\(?:begin|end)\{[^}]*\}|\\[A-Za-z@]+")
 _MAY_END_PARAGRAPH = re.compile(r"(?:[]}]|\\[A-Za-z\\]+|\n\s*\n)\s*$")
 _INSIDE_NUMBER = re.compile(r"(?<=\d)[.,]?\d|(?<=\d[.,])\d")
@@ -82,7 +83,7 @@ class PageMap:
 
     @cached_property
     def pages(self) -> list[PageText]:
-        """Those of the original."""
+        """The pages of the original."""
         return read_pages(self.original.compiled.pdf)
 
     def spots(self, use: int, cell: int | None = None) -> list[Spot]:

@@ -38,7 +38,7 @@ class Passage(NamedTuple):
 
 
 def passages(source: Source, own: Collection[str], compared: Collection[str]) -> list[Passage]:
-    """Those that hold a word, a value or another file. They may lie inside each other.
+    """The passages that hold a word, a value or another file. They may lie inside each other.
 
     Args:
         source: One of the author's files.

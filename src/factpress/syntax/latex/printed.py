@@ -20,7 +20,7 @@ _LENGTH = r"(?:pt|em|ex|cm|mm|in|bp|sp)\b|\\[a-z]*(?:width|height|skip|size|leng
 _IS_LENGTH = re.compile(_LENGTH)
 _NOT_TEXT = re.compile(rf"\s*(?:-?[\d.]+ ?(?:{_LENGTH})\s*$|[a-z][a-z. -]{{2,}}=[^=]*(?:,|$))")
 _BARE_SIZE = re.compile(r"\{[\d.]+\}")
-_STORES = re.compile(
+_STORES_ARGUMENT = re.compile(
     rf"\\(?:{vocabulary.DEFINERS})(?![A-Za-z@])[^{{}}]{{0,40}}(?:\{{\\[\w@]+\}})?\{{[^{{}}]{{0,80}}#\d"
 )
 _TYPEWRITER = re.compile(r"\\tt(?:family)?\b")
@@ -28,7 +28,7 @@ _NAME_GOES_ON = re.compile(r"[A-Za-z]\}-?\d")
 _DIGIT_BASE = re.compile(r"(?<![\d.])\d\}?$")
 _SCRIPT = re.compile(r"\s*(?:\\[A-Za-z]+|[^\s{}$\\])?")
 _END_OF_FALSE = re.compile(r"\\(?:fi|else)(?![A-Za-z])")
-_ALIASED = re.compile(r"\\endcsname[\s=]*$")
+_ALIASED = re.compile(r"\\endcsname[\s=]*$")  # before an \iffalse that a \let only names
 _STAND_INS = {"val": NUMBER, "typed": NUMBER, "verbatim": WORD, "input": BREAK}
 _STAND_INS |= {"bibliography": BREAK, "holds": "{", "close": "}", "redefined": "\\x"}
 
@@ -91,10 +91,11 @@ class PageWalker:
     def __init__(self, source: Source, macros: dict[str, str]) -> None:
         self.source = masked(source)
         self.text = self.source.code
-        self.macros = macros  # the signatures of the author's own commands and environments
+        # The signatures of the author's commands, and under "begin NAME" of their environments.
+        self.macros = macros  # "mode NAME" is the mode to which a shorthand such as \beq switches
         self.page = Page()
-        self.shown_parameters: dict[str, str] = {}
-        self.depth = 0
+        self.shown_parameters: dict[str, str] = {}  # the signature's letter for each #1 met
+        self.depth = 0  # of nested calls of `read`
 
     def document(self) -> Page:
         body = self.text.find(r"\begin{document}")
@@ -303,7 +304,7 @@ class PageWalker:
             if not count and name in vocabulary.OFTEN_REDEFINED:
                 count, letters = 1, "s"  # as when it stands for \textcolor{blue}
             # A macro that stores an argument may print it later, so it gets no signature.
-            if count and not _STORES.search(self.content(macro.body, 2000)):
+            if count and not _STORES_ARGUMENT.search(self.content(macro.body, 2000)):
                 self.macros[f"begin {name}" if "environment" in macro.definer else name] = letters
         self.shown_parameters = outer | self.shown_parameters if self.depth > 1 else {}
         return macro.body.end + 1

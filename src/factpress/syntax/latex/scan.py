@@ -57,11 +57,12 @@ _NEW_VERBATIM = re.compile(
     r"|\\newminted\s*(?:\[(\w+)\]|\{(\w+)\})"
 )
 _LITERAL_PERCENT = {"alltt", "semiverbatim"}  # commands work there, and % starts no comment
+_MOST_UNCLOSED = 10
 _ADDRESS = {"url", "href", "path", "nolinkurl", "doi"}
 
 
 def verbatim_environments(text: str) -> set[str]:
-    """The names of those that `text` defines."""
+    """The names of the verbatim environments that `text` defines."""
     found = _NEW_VERBATIM.findall(text)
     return {plain or named or f"{language}code" for plain, named, language in found}
 
@@ -89,10 +90,10 @@ class Scanner:
         self.depth = 0
         self.open_texts: list[int] = []  # the brace depth of each unfinished holds or typed
         self.literal_end = 0  # up to here % is an ordinary character, as in an address
-        self.unclosed = 0  # groups; each costs a scan to the end, so only a few are tried
+        self.unclosed = 0  # our commands without a closing brace; each costs a scan to the end
 
     def tokens(self, text: str) -> list[Token]:
-        """Tokens that cover `text` in order. It may have line ends that are blanked in ours."""
+        """Tokens that cover `text`: the original, since `self.text` may have blanked lines."""
         tokens: list[Token] = []
         position, line = 0, 1
         for kind, start, end, argument in self.specials():
@@ -163,7 +164,7 @@ class Scanner:
         if not (opening := _OPEN.match(text, end)):
             return None  # such as TikZ's `\foreach \val in ...`
         parts = _TEX_PART if kind == "typed" else _EXPRESSION_PART
-        after = group_end(text, opening.end(), parts) if self.unclosed < 10 else None
+        after = group_end(text, opening.end(), parts) if self.unclosed < _MOST_UNCLOSED else None
         if after is None:
             self.unclosed += 1
             return "malformed", end, name

@@ -196,7 +196,7 @@ class Source:
 
     @property
     def mistakes(self) -> list[Diagnostic]:
-        """Those that its reader sees. TeX reports LaTeX's."""
+        """What the parser finds wrong, which for LaTeX is nothing, since TeX judges that."""
         return []
 
     @property
