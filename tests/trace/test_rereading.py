@@ -139,6 +139,15 @@ def test_of_a_loop_only_the_turn_that_changed_is_named(project):
     assert sentence == "It gains −1."
 
 
+def test_a_build_puts_the_sentence_before_its_other_warnings(project):
+    project.settings(letter='"letter.md"')
+    project.write("letter.md", "Of \\val{trial.tiny|digits(1)}.\n\nIt gains \\val{trial.gain}.\n")
+    for gain in (2, -2):
+        project.analysis(f'return {{"tiny": 0.001, "gain": {gain}}}')
+        warnings = project.build().err
+    assert re.findall(r"letter.md:(\d): warning", warnings) == ["3", "1"]
+
+
 def test_the_build_diff_and_update_ask_until_the_sentence_is_reworded(project):
     project.settings(letter='"letter.md"')
     project.write("letter.md", "Dear editor,\n\nR&D beats the\nbaseline by \\val{trial.gain}.\n")

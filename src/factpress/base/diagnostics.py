@@ -24,6 +24,7 @@ class Diagnostic:
     subject: str = ""  # the key, label or numeral at fault, by which the baseline knows it
     extent: int = 0  # how bad it is, if it can grow: points of overflow, or characters lost
     note: bool = False  # a warning that only informs, and is printed without that word
+    leads: bool = False  # it is listed before the others, wherever it stands
     # The characters at fault, counted from 0 at the start of `line`. They may run past its end.
     columns: tuple[int, int] | None = None
     replacement: str | None = None  # the text that mends it, in place of `columns`
@@ -71,7 +72,8 @@ def has_errors(diagnostics: Iterable[Diagnostic]) -> bool:
 
 
 def in_order(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
-    return sorted(dict.fromkeys(diagnostics), key=lambda found: (found.file or "", found.line or 0))
+    distinct = dict.fromkeys(diagnostics)
+    return sorted(distinct, key=lambda found: (not found.leads, found.file or "", found.line or 0))
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

@@ -94,7 +94,6 @@ def publish(
         from factpress.pipeline import rereading
         from factpress.pipeline.built import Hooks, build_document
         from factpress.pipeline.tracked import renew_tracked
-        from factpress.pipeline.uses import LastUses, last_uses, uses_of
         from factpress.results.facts import load_facts
 
         facts = load_facts(project, catalogue)
@@ -102,19 +101,16 @@ def publish(
     owned.remove(project, project.build / LEDGER_FILE)  # it describes the old output
     built, moved = renew_tracked(built, facts, frozen=frozen)
     is_sound = not has_errors(findings := built.findings)
-    uses = uses_of(built.rendering, facts, built.pages)  # now, while its PDF is at hand
+    _ = built.pages  # found now, while its PDF is at hand, and saved with it
     files = built.files() if is_sound and not document.in_place else {}
     for earlier in published_pictures(project, document) if is_sound else ():
         owned.remove(project, earlier)
     moved += (x for name in files for x in owned.write(project, project.build / name, files[name]))
     checksum = file_sha256(project.output(document)) if is_sound else None
     (last := last_build(project, document)).save(LastBuild(built, str(warnings.stamp), checksum))
-    earlier_values, stamp = built.rendering.earlier, str(warnings.stamp)
-    last_uses(project, document).save(LastUses(uses, earlier_values, stamp, checksum))
     last_sources(project, document).save(True, built.rendering.files.checksums)
     if is_sound:
-        written = [last.path, last_uses(project, document).path]
-        written += [project.build / name for name in files]
+        written = [last.path, *(project.build / name for name in files)]
         inputs = built.rendering.read_set
         if built.compiled:
             written, inputs = [*written, built.pdf], {**built.compiled.dependencies, **inputs}

@@ -1,12 +1,15 @@
 """build/ledger.json: every printed value, claim and waiver, and all that stands behind them.
 
-The fields of these classes are those of the file, which docs/tracing.md describes.
+docs/tracing.md describes its fields.
 """
 
+from __future__ import annotations
+
 import json
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from itertools import zip_longest
+from typing import TYPE_CHECKING, Any
 
 from factpress.base import owned
 from factpress.base.cache import Memo, signatures
@@ -15,77 +18,61 @@ from factpress.base.files import file_sha256
 from factpress.base.settings import Document, Project
 from factpress.data.constants import constant_line
 from factpress.data.pins import PINS_FILE, load_pins
-from factpress.pipeline.documents import LEDGER_FILE, facts_stamp
-from factpress.pipeline.uses import LastUses, LedgerUse, last_uses
+from factpress.pipeline.documents import LEDGER_FILE, LastBuild, facts_stamp, last_build
 from factpress.results.discover import Catalogue
 from factpress.results.facts import Facts, load_facts
-from factpress.results.record import Inputs, load_tracked, output_checksums, record_file
+from factpress.results.record import load_tracked, output_checksums
+from factpress.values.keys import constants_among
 from factpress.writers.text import as_text
 
+if TYPE_CHECKING:
+    from factpress.render.rendering import Rendering
 
-@dataclass(frozen=True)
-class LedgerDocument:
-    main: str
-    pdf: str  # or the finished Markdown
-    sha256: str | None
-    state: str  # published, outdated, unpublished or unbuilt
+Json = dict[str, Any]  # dataclasses in it are written as their fields
+Pages = Sequence[list[int] | None]  # of each use
+
+_line = json.JSONEncoder(sort_keys=True, default=vars).encode  # `indent=` takes ten times as long
 
 
-@dataclass(frozen=True)
-class LedgerProducer:
-    kind: str  # analysis, step or figure
+@dataclass
+class LedgerCell:
+    key: str
+    row: str
+    column: str
+    text: str
+
+
+@dataclass
+class LedgerUse:
+    document: str
+    kind: str  # value, claim or waiver
     file: str
     line: int
-    about: str
-    inputs: Inputs
-    outputs: dict[str, str]
-    after: list[str]
-    accepted: list[dict[str, Any]]  # each change to its code that it was not rerun for
-
-
-@dataclass(frozen=True)
-class LedgerPin:
-    path: str
-    url: str | None
-    sha256: str | None
-    licence: str
-    credit: str
-
-
-@dataclass(frozen=True)
-class LedgerConstant:
+    pages: list[int] | None  # None if there is no PDF
+    expression: str
     text: str
-    about: str
-    source: str
-    line: int | None
-
-
-@dataclass(frozen=True)
-class Ledger:
-    documents: dict[str, LedgerDocument]
-    uses: list[LedgerUse]
-    analyses: dict[str, LedgerProducer]  # steps too
-    figures: dict[str, LedgerProducer]
-    sources: dict[str, LedgerPin]
-    constants: dict[str, LedgerConstant]
-    earlier: dict[str, dict[str, Any]]  # what `at` read, as in `Rendering.earlier`
-    format: int = 1
+    value: Any
+    keys: list[str]
+    analyses: list[str]
+    constants: list[str]
+    literal: bool
+    cells: list[LedgerCell]
+    absent: str | None  # why it is on no page: note, unset or unseen
+    variables: list[str]  # the template's that it reads, with their definitions
 
 
 def keep_ledger(project: Project, catalogue: Catalogue) -> list[Diagnostic]:
     """Bring build/ledger.json up to date. A ledger that cannot be written is removed."""
     path, warnings = project.build / LEDGER_FILE, []
-    files = [path, project.root / PINS_FILE]
-    for document in project.documents.values():
-        files += [project.output(document), last_uses(project, document).path]
-    files += [project.root / record_file("figure", name) for name in catalogue.figures]
+    files = [project.relative(path), PINS_FILE]
+    files += [file for one in project.documents.values() for file in _files_of(project, one)]
+    files += [figure.record_file for figure in catalogue.figures.values()]
     try:
-        memo: Memo[bool] = Memo(project, "ledger", [facts_stamp(project, catalogue), catalogue])
-        if not memo.load():
+        stamp = facts_stamp(project, catalogue)
+        if not (memo := Memo[bool](project, "ledger", [stamp, catalogue])).load():
             owned.remove(project, path)
-            ledger = gather(project, catalogue, load_facts(project, catalogue))
-            warnings = owned.write(project, path, dumps(ledger))
-            memo.save(True, signatures(project, map(project.relative, files)))
+            warnings = owned.write(project, path, _dumps(gather(project, catalogue, stamp)))
+            memo.save(True, signatures(project, files))
     except Failure:
         pass  # a mistake in the pins or constants, which the task that needs them reports
     except OSError as error:
@@ -94,57 +81,119 @@ def keep_ledger(project: Project, catalogue: Catalogue) -> list[Diagnostic]:
     return warnings
 
 
-def gather(
-    project: Project,
-    catalogue: Catalogue,
-    facts: Facts,
-    documents: Iterable[Document] | None = None,
-) -> Ledger:
-    """The ledger of the last builds of some documents, by default all."""
-    ledger, stamp = Ledger({}, [], {}, {}, {}, {}, {}), facts_stamp(project, catalogue)
-    for document in project.documents.values() if documents is None else documents:
-        last, checksum = last_uses(project, document).load(), file_sha256(project.output(document))
-        pdf, state = project.relative(project.output(document)), _state(last, checksum, stamp)
-        ledger.documents[document.name] = LedgerDocument(document.main, pdf, checksum, state)
-        if last:
-            ledger.uses.extend(last.uses)
-            ledger.earlier.update(last.earlier)
+def _files_of(project: Project, document: Document) -> list[str]:
+    """Those that change with each build of a document."""
+    return [*map(project.relative, (project.output(document), last_build(project, document).path))]
+
+
+def gather(project: Project, catalogue: Catalogue, stamp: str) -> Json:
+    """The ledger, with each use as a line of JSON. Those of an unchanged document are reused."""
+    facts, pins = load_facts(project, catalogue), load_pins(project.root)
+    ledger: Json = {part: {} for part in ("documents", "earlier", "analyses", "figures", "sources")}
+    ledger |= {"format": 1, "uses": [], "constants": constants_of(project, facts)}
+    for name, document in project.documents.items():
+        memo = Memo[tuple[Json, list[str], Json]](project, f"ledger-parts/{name}", stamp)
+        if not (part := memo.load()):
+            part = _part(project, document, facts, stamp)
+            memo.save(part, signatures(project, _files_of(project, document)))
+        ledger["documents"][name], lines, earlier = part
+        ledger["uses"] += lines
+        ledger["earlier"] |= earlier
     for job in catalogue.producers:  # a tracked record names no private file or label
         if record := load_tracked(project.root, job.kind, job.name):
-            made = ledger.figures if job.kind == "figure" else ledger.analyses
-            place, outputs = (job.file, job.line, job.about), output_checksums(job.kind, record)
-            made[job.name] = LedgerProducer(
-                job.kind, *place, record.inputs, outputs, list(job.after), record.accepted
-            )
-    producers = [*ledger.analyses.values(), *ledger.figures.values()]
-    for name, pin in load_pins(project.root).items():
-        if any(name in producer.inputs.get("sources", {}) for producer in producers):
-            ledger.sources[name] = LedgerPin(pin.path, pin.url, pin.sha256, pin.licence, pin.credit)
-    for name, constant in facts.constants.items():
-        text, line = as_text(constant.value), constant_line(project.root, name)
-        ledger.constants[name] = LedgerConstant(text, constant.about, constant.source, line)
+            ledger["figures" if job.kind == "figure" else "analyses"][job.name] = {
+                **fields_of(job, "kind", "file", "line", "about", "after"),
+                **fields_of(record, "inputs", "accepted"),
+                "outputs": output_checksums(job.kind, record),
+            }
+            for name in record.names("sources") & pins.keys():
+                pin = fields_of(pins[name], "path", "url", "sha256", "licence", "credit")
+                ledger["sources"][name] = pin
     return ledger
 
 
-def _state(last: LastUses | None, pdf_checksum: str | None, stamp: str) -> str:
+def fields_of(owner: object, *names: str) -> Json:
+    return {name: getattr(owner, name) for name in names}
+
+
+def constants_of(project: Project, facts: Facts) -> dict[str, Json]:
+    return {
+        name: fields_of(constant, "about", "source")
+        | {"text": as_text(constant.value), "line": constant_line(project.root, name)}
+        for name, constant in facts.constants.items()
+    }
+
+
+def _part(
+    project: Project, document: Document, facts: Facts, stamp: str
+) -> tuple[Json, list[str], Json]:
+    """A document's own entry, a line for each of its uses, and what `at` read for it."""
+    last, output = last_build(project, document).load(), project.output(document)
+    entry = {"main": document.main, "pdf": project.relative(output), "sha256": file_sha256(output)}
+    entry["state"] = _state(last, entry["sha256"], stamp)
+    if not last:
+        return entry, [], {}
+    uses = uses_of(last.built.rendering, facts, last.built.pages)
+    return entry, list(map(_line, uses)), last.built.rendering.earlier
+
+
+def _state(last: LastBuild | None, checksum: str | None, stamp: str) -> str:
     if not last:
         return "unbuilt"
-    if not last.published or last.published != pdf_checksum:
+    if not last.published or last.published != checksum:
         return "unpublished"
     return "published" if last.facts_stamp == stamp else "outdated"
 
 
-def dumps(ledger: Ledger) -> str:
-    """A line for each use, analysis, source and constant. `indent=` takes ten times as long."""
-    line = json.JSONEncoder(sort_keys=True, default=vars).encode
+def uses_of(rendering: Rendering, facts: Facts, all_pages: Pages = ()) -> list[LedgerUse]:
+    """With the pages of each, if TeX has found them."""
+    absences = _absences(rendering, all_pages)
+    return [
+        LedgerUse(
+            document=rendering.document.name,
+            kind={"val": "value", "holds": "claim", "typed": "waiver"}[use.kind],
+            file=use.file,
+            line=use.line,
+            pages=pages,
+            expression=use.expression,
+            text=use.text,
+            value=use.value,
+            keys=list(use.reads),
+            analyses=facts.analyses_behind(use.reads),
+            constants=constants_among(use.reads),
+            literal=use.has_literal,
+            cells=[LedgerCell(c.key, c.row, c.column, c.text) for c in use.cells.values()],
+            absent=absences.get(number),
+            variables=list(use.variables),
+        )
+        for number, (use, pages) in enumerate(zip_longest(rendering.uses, all_pages))
+    ]
+
+
+def _absences(rendering: Rendering, all_pages: Pages) -> dict[int, str]:
+    """Why each use that is on no page is on none."""
+    absent = {number for number, pages in enumerate(all_pages) if pages == []}
+    notes = list(rendering.whole().commands("note")) if absent else []
+    reasons, offset = {}, 0
+    for piece in (piece for piece in rendering.pieces if piece.kind != "comment"):
+        if piece.use is not None and piece.use in absent:
+            in_note = any(note.start < offset < note.end for note in notes)
+            unmarked = rendering.uses[piece.use].raw or piece.kind != "value"
+            reasons[piece.use] = "note" if in_note else "unseen" if unmarked else "unset"
+        offset += len(piece.text)
+    return reasons
+
+
+def _dumps(ledger: Json) -> str:
+    """With a line for each use, analysis, source and constant."""
 
     def laid_out(part: Any) -> str:
         if isinstance(part, dict):
-            entries = (f"\n  {line(name)}: {line(entry)}" for name, entry in sorted(part.items()))
-            return f"{{{','.join(entries)}\n }}"
+            entries = (f"\n  {_line(name)}: {_line(entry)}" for name, entry in sorted(part.items()))
+            return "{" + ",".join(entries) + "\n }"
         if isinstance(part, list):
-            return "[" + ",".join(f"\n  {line(entry)}" for entry in part) + "\n ]"
-        return line(part)
+            return "[" + ",".join(f"\n  {line}" for line in part) + "\n ]"
+        return _line(part)
 
-    parts = (f"\n {line(name)}: {laid_out(part)}" for name, part in sorted(vars(ledger).items()))
-    return f"{{{','.join(parts)}\n}}\n"
+    parts = (f"\n {_line(name)}: {laid_out(part)}" for name, part in sorted(ledger.items()))
+    return "{" + ",".join(parts) + "\n}\n"

@@ -62,7 +62,7 @@ def warnings(rendering: Rendering, facts: Facts) -> list[Diagnostic]:
     message = 'reread this sentence: "{sentence}"\n{expression}: {old} -> {new}; {why}'
     hint = f"reword it, or say in a \\{project.commands['holds']} what it needs of the results"
     return [
-        Diagnostic(one.file, one.line, message.format(**vars(one)), hint, warning=True)
+        Diagnostic(one.file, one.line, message.format(**vars(one)), hint, warning=True, leads=True)
         for one in _turned(seen, numbers)
     ]
 

@@ -6,7 +6,6 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -21,15 +20,12 @@ from factpress.base.settings import Project
 from factpress.pdf.reading import Box, PageText, around, page_pictures
 from factpress.pipeline.built import BuiltDocument
 from factpress.pipeline.door import Door
-from factpress.pipeline.ledger import gather
-from factpress.pipeline.uses import LedgerUse
+from factpress.pipeline.ledger import Json, LedgerUse, fields_of
 from factpress.render.sentences import plain_text
-from factpress.results.discover import discover
-from factpress.results.facts import load_facts
 from factpress.results.python.code import Listing, definitions_behind
-from factpress.results.record import RUN_MARK
 from factpress.results.steps.notebook import read_notebook
 from factpress.tex.pagemap import PageMap
+from factpress.trace.evidence import Evidence
 from factpress.trace.explain import Explainer
 from factpress.trace.tints import tinted
 from factpress.trace.wording import NO_KEY, citations
@@ -37,8 +33,6 @@ from factpress.values.formats import format_value
 from factpress.values.keys import leaves, lineage, parts
 from factpress.values.value import Value, is_single
 from factpress.writers.text import as_text, write
-
-Json = dict[str, Any]  # dataclasses in it are written as their fields
 
 _PICTURE_WIDTH = 1400  # pixels
 _COLOURS = 96
@@ -63,30 +57,24 @@ def audit_files(project: Project, documents: Sequence[BuiltDocument]) -> dict[st
 
     People send them around, so they hold only what an archive may.
     """
-    catalogue = discover(project)
-    facts, door = load_facts(project, catalogue), Door(project, catalogue, documents)
-    ledger = gather(project, catalogue, facts, [built.workspace.document for built in documents])
-
-    def may_show(key: str) -> bool:
-        return not (door.private or door.earlier) or bool(door.key(key, "archive"))
-
-    shown = [use for use in ledger.uses if use.pages != []]
-    explainer = Explainer(replace(ledger, uses=shown), facts, may_show)
+    evidence = Evidence(project)
+    door = Door(project, evidence.catalogue, documents)
+    explainer = Explainer(evidence, [(built.rendering, built.pages) for built in documents], door)
     with ThreadPoolExecutor() as pool:
         surveys = list(pool.map(lambda built: _survey(built, explainer), documents))
     data = {
         "documents": [described for _, described in surveys],
         "uses": list(_uses(project, explainer)),
-        "withheld": len(ledger.uses) - len(shown),
+        "withheld": sum(built.pages.count([]) for built in documents),
         "results": dict(_results(explainer)),
         "tests": list(_tests(explainer)),
-        "alpha": facts.tests.alpha,
+        "alpha": evidence.facts.tests.alpha,
         "unkeyed": f"{NO_KEY.capitalize()}.",
         **_origins(project, explainer, door),
         "outputs": list(_outputs(project, documents, explainer)),
         "allowed": list(_allowed(documents)),
-        "constants": ledger.constants,
-        "citations": citations(ledger, documents),
+        "constants": explainer.constants,
+        "citations": citations(explainer, documents),
     }
     tinted_copies = {f"{described['name']}.pdf": copy for copy, described in surveys if copy}
     return {"index.html": _html(data).encode(), **tinted_copies}
@@ -151,12 +139,13 @@ def _origins(project: Project, explainer: Explainer, door: Door) -> Json:
     """Each origin with the numbers of its listings, and once each the listings that they share."""
     numbers, origins = dict[Listing, int](), {}
     for name, origin in explainer.origins.items():
-        producer, function = origin.producer, origin.name.partition(RUN_MARK)[0]
-        code = definitions_behind(project.root, producer.file, function, origin.modules)
+        producer = origin.producer
+        code = definitions_behind(project.root, producer.file, producer.defined_as, origin.modules)
         scripts = (file for file in origin.scripts if not door.why_private_file(file))
         code += [_script(project, file) for file in scripts]
         origins[name] = vars(origin) | {
-            "producer": vars(producer) | {"inputs": None},  # a variable's checksum may betray it
+            "producer": fields_of(producer, "kind", "file", "line", "about"),
+            "grid": None,  # `runs` has it in words
             "modules": [*origin.modules, *origin.scripts],
             "code": [numbers.setdefault(listing, len(numbers)) for listing in code],
         }

@@ -1,10 +1,9 @@
 """What today's documents print, against what they would print from a revision's results."""
 
 import re
-from collections import ChainMap, defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import product
 from operator import attrgetter
 from typing import Any
@@ -13,14 +12,13 @@ from factpress.base.diagnostics import Failure
 from factpress.base.git import Repository
 from factpress.base.settings import Document, Project
 from factpress.pipeline import rereading
-from factpress.pipeline.built import render_document
-from factpress.pipeline.documents import facts_stamp, last_build, workspace_of
+from factpress.pipeline.documents import current_build
 from factpress.render.rendering import Rendering, Use
 from factpress.render.sentences import plain_text
-from factpress.results.discover import discover
-from factpress.results.facts import Facts, facts_at, load_facts, load_records, records_at
+from factpress.results.facts import Facts, facts_at, load_records, records_at
 from factpress.results.partial import BLANK
 from factpress.results.record import RESULTS_FOLDER, Record, load_tracked, output_checksums
+from factpress.trace.evidence import Evidence
 from factpress.trace.pairing import Turn, pair_turns, turns_of
 from factpress.values.keys import lineage, parts
 from factpress.writers.text import NamedCell
@@ -36,6 +34,8 @@ _INPUT_KINDS = {
     "code": "code",
     "notebooks": "code",
 }
+_Records = Mapping[str, Record]
+_Inputs = dict[tuple[str, str], dict[str, Any]]  # by word and name, each reader's fingerprint
 _COMMAND = attrgetter("file", "offset")  # both sides are today's text
 
 
@@ -98,16 +98,14 @@ class Difference:
 
 def compare(project: Project, revision: str = "HEAD") -> Difference:
     """Compare the results on disk with a revision's. Build first: that refreshes them and pages."""
-    commit = Repository(project.root).require(revision)
-    catalogue = discover(project)
-    old, new = facts_at(project.root, commit) or Facts({}, {}), load_facts(project, catalogue)
-    difference = Difference(revision, commit)
+    root, commit = project.root, Repository(project.root).require(revision)
+    today, difference = Evidence(project), Difference(revision, commit)
+    old, new = facts_at(root, commit) or Facts({}, {}), today.facts
     if new.records and not old.records:
         difference.notes.append(f"{revision} has no results in {RESULTS_FOLDER}/, so all is new.")
-    stamp, unseen = facts_stamp(project, catalogue), set[str]()
-    found: dict[str, NumberChange | ClaimChange] = {}
+    unseen, found = set[str](), dict[str, NumberChange | ClaimChange]()
     for document in sorted(project.documents.values(), key=lambda document: not document.default):
-        for before, after, place in _pairs(project, document, old, new, stamp, difference):
+        for before, after, place in _pairs(today, document, old, difference):
             for identity, change in _differences(before, after, unseen):
                 places = found.setdefault(repr(identity), change).places
                 # One that is built on request often repeats another, and has no pages to add.
@@ -118,54 +116,42 @@ def compare(project: Project, revision: str = "HEAD") -> Difference:
     difference.claims = [change for change in found.values() if isinstance(change, ClaimChange)]
     difference.unseen = len(unseen)
 
-    old_figures = records_at(project.root, commit, "figure")
-    new_figures = load_records(project, "figure", catalogue.figures)
-    difference.figures = _changes(_files("figure", old_figures), _files("figure", new_figures))
-    difference.outputs = _changes(_files("step", old.records), _files("step", new.records))
+    figures = load_records(project, "figure", today.catalogue.figures)
+    difference.figures = _changed_files("figure", records_at(root, commit, "figure"), figures)
+    difference.outputs = _changed_files("step", old.records, new.records)
     # Private inputs are compared in their tracked form, which is all that the revision has.
-    then, now = [], []
+    then, now, catalogue = {}, {}, today.catalogue
     for kind, names in (("analysis", catalogue.analyses), ("figure", catalogue.figures)):
-        then.append(records_at(project.root, commit, kind, whole=False))
-        now.append({name: r for name in names if (r := load_tracked(project.root, kind, name))})
-    difference.inputs = _input_changes(
-        _inputs(Facts(then[0], old.constants), then[1]),
-        _inputs(Facts(now[0], new.constants), now[1]),
-    )
+        then[kind] = records_at(root, commit, kind, whole=False)
+        now[kind] = {name: one for name in names if (one := load_tracked(root, kind, name))}
+    difference.inputs = _input_changes(_inputs(then, old), _inputs(now, new))
     return difference
 
 
 def _pairs(
-    project: Project, document: Document, old: Facts, new: Facts, stamp: str, difference: Difference
+    today: Evidence, document: Document, old: Facts, difference: Difference
 ) -> Iterator[tuple[Turn | None, Turn | None, Location]]:
     """Each of a document's uses with old and new results. The rest goes to `difference`."""
-    render = partial(render_document, workspace_of(project, document))
-    if (rendering := render(new)).stops:
+    if (rendering := today.render(document)).stops:
         raise Failure(*(stop.diagnostic for stop in rendering.stops))
-    then, earlier = _replay(render, old, new)
-    turned, stops = rereading.between(earlier, rendering), earlier.stops
+    then, earlier = _replay(today, document, old)
+    turned = rereading.between(earlier, rendering)
     difference.reread += [one for one in turned if one not in difference.reread]
     difference.notes += [
         f"{stop.file}:{stop.line}: with the old results, the rest of this file cannot be "
         f"evaluated ({stop.message}), so it is not compared."
-        for stop, _ in stops
+        for stop, _ in earlier.stops
     ]
-    pages, now = _pages(project, rendering, stamp), filter(_is_evaluated, rendering.uses)
-    for before, after in pair_turns(turns_of(then, old, _COMMAND), turns_of(now, new, _COMMAND)):
+    built = current_build(today.project, document, today.catalogue)
+    pages = dict(zip(map(id, rendering.uses), built.pages if built else (), strict=False))
+    now = turns_of(filter(_is_evaluated, rendering.uses), today.facts, _COMMAND)
+    for before, after in pair_turns(turns_of(then, old, _COMMAND), now):
         use = next(filter(None, (after, before))).use
-        if stops and not before and all(key in old.nodes and key in new.nodes for key in use.reads):
+        had_keys = (key in old.nodes and key in today.facts.nodes for key in use.reads)
+        if earlier.stops and not before and all(had_keys):
             continue  # perhaps not new: the old rendering stopped before it
         printed_on = pages.get(id(use)) if after else []
         yield before, after, Location(document.name, use.file, use.line, printed_on)
-
-
-def _pages(project: Project, rendering: Rendering, stamp: str) -> dict[int, list[int] | None]:
-    """By the identity of each use, if the last build was of these very sources and results."""
-    last = last_build(project, rendering.document).load()
-    if not last or last.facts_stamp != stamp:
-        return {}
-    if not rendering.files.checksums.items() <= last.built.rendering.files.checksums.items():
-        return {}
-    return dict(zip(map(id, rendering.uses), last.built.pages, strict=False))
 
 
 def _differences(
@@ -210,18 +196,16 @@ def _is_evaluated(use: Use) -> bool:
     return use.kind != "typed" and use.value is not None
 
 
-def _replay(
-    render: Callable[[Facts], Rendering], old: Facts, new: Facts
-) -> tuple[list[Use], Rendering]:
+def _replay(today: Evidence, document: Document, old: Facts) -> tuple[list[Use], Rendering]:
     """A document's uses with the old results, and its fullest rendering with them.
 
     A block that needs a result which did not exist yet would end its file, and hide every
-    number after it. So that result is borrowed from `new`, and whatever reads it is left out.
+    number after it. So that result is borrowed from today's, and whatever reads it is left out.
     """
-    facts = _Borrowing(old)
+    facts, new = _Borrowing(old), today.facts
     longest: dict[tuple[str, int], list[Use]] = {}  # the uses of each command
     while True:
-        rendering = render(facts)
+        rendering = today.render(document, facts)
         commands = defaultdict(list)
         for use in filter(facts.is_old, filter(_is_evaluated, rendering.uses)):
             commands[_COMMAND(use)].append(use)
@@ -258,30 +242,31 @@ class _Borrowing(Facts):
         return not any(key in lineage(read) or read in lineage(key) for key, read in pairs)
 
 
-def _files(kind: str, records: Mapping[str, Record]) -> dict[str, str]:
-    return dict(ChainMap(*(output_checksums(kind, record) for record in records.values())))
+def _changed_files(kind: str, old: _Records, new: _Records) -> dict[str, str]:
+    def checksums(records: _Records) -> dict[str, str]:
+        return {f: x for one in records.values() for f, x in output_checksums(kind, one).items()}
+
+    return _changes(checksums(old), checksums(new))
 
 
-def _inputs(facts: Facts, figures: Mapping[str, Record]) -> dict[tuple[str, str], dict[str, Any]]:
-    """Each input, with its fingerprint in each record that names it."""
-    inputs: dict[tuple[str, str], dict[str, Any]] = {}
-    for producer, records in (("analysis", facts.records), ("figure", figures)):
-        for name, record in records.items():
-            job = "step" if record.step else producer
+def _inputs(records: Mapping[str, _Records], facts: Facts) -> _Inputs:
+    """`records` are those of analyses and of figures."""
+    inputs: _Inputs = defaultdict(dict)
+    for producer, named in records.items():
+        for name, record in named.items():
+            reader = f"{'step' if record.step else producer}:{name}"
             if record.step:
-                inputs["step", name] = {"": record.step}
+                inputs["step", name][""] = record.step
             for kind, word in _INPUT_KINDS.items():
                 for read, fingerprint in record.inputs.get(kind, {}).items():
                     if fingerprint is not None:
-                        inputs.setdefault((word, read), {})[f"{job}:{name}"] = fingerprint
+                        inputs[word, read][reader] = fingerprint
     for name, constant in facts.constants.items():
-        inputs.setdefault(("constant", name), {})[""] = constant.stored
-    return inputs
+        inputs["constant", name][""] = constant.stored
+    return dict(inputs)
 
 
-def _input_changes(
-    old: dict[tuple[str, str], dict[str, Any]], new: dict[tuple[str, str], dict[str, Any]]
-) -> list[InputChange]:
+def _input_changes(old: _Inputs, new: _Inputs) -> list[InputChange]:
     def has_changed(name: tuple[str, str]) -> bool:
         """Fingerprints are compared reader by reader: that of code covers only what one ran."""
         then, now = old[name], new[name]

@@ -1,18 +1,18 @@
 """A project's results as they are on disk. Nothing is run, fetched or written to learn of them."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from factpress.base.diagnostics import Failure
-from factpress.base.settings import Project
+from factpress.base.settings import Document, Project
 from factpress.data.fetch import Fetcher
-from factpress.pipeline.ledger import gather
-from factpress.pipeline.uses import uses_of
+from factpress.pipeline.built import render_document
+from factpress.pipeline.documents import LastBuild, last_build, workspace_of
 from factpress.render.rendering import Rendering
 from factpress.results.discover import discover
-from factpress.results.facts import load_facts
+from factpress.results.facts import Facts, load_facts
 from factpress.results.producer import Producer
 from factpress.results.store import Store
-from factpress.trace.explain import Explainer
 
 
 class Evidence:
@@ -24,13 +24,16 @@ class Evidence:
         self._store = Store(project, self.catalogue, Fetcher(project))
         self._doubts: dict[str, str] = {}  # by task
 
-    def explainer(self, renderings: Iterable[Rendering]) -> Explainer:
-        """Of texts that TeX need not have seen. Its `uses` are theirs, in the same order."""
-        ledger = gather(self.project, self.catalogue, self.facts, documents=())
-        for rendering in renderings:
-            ledger.uses.extend(uses_of(rendering, self.facts))
-            ledger.earlier.update(rendering.earlier)
-        return Explainer(ledger, self.facts)
+    def render(self, document: Document, facts: Facts | None = None, **options: Any) -> Rendering:
+        """Today's text, by default with today's results. `options` are `render_document`'s."""
+        home = workspace_of(self.project, document)
+        return render_document(home, self.facts if facts is None else facts, **options)
+
+    def last_builds(self) -> dict[str, LastBuild]:
+        """By name, of the documents that have been built."""
+        documents = self.project.documents.items()
+        builds = {name: last_build(self.project, document).load() for name, document in documents}
+        return {name: last for name, last in builds.items() if last}
 
     def doubts(self, analyses: Iterable[str] | None = None) -> list[str]:
         """Why records are out of date: those of some analyses and all before them, or else all."""

@@ -1,28 +1,28 @@
 """Explain a result, a use or a figure: its value, its code and data, and where it is printed.
 
-`why`, the editor, the audit page and the tinted PDFs all show these. Nothing here reads a file.
+`why`, the editor, the audit page and the tinted PDFs all show these.
 """
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from factpress.pipeline.ledger import Ledger
-from factpress.pipeline.uses import LedgerUse
+from factpress.pipeline.door import Door
+from factpress.pipeline.ledger import LedgerUse, Pages, constants_of, uses_of
+from factpress.render.rendering import Rendering
 from factpress.render.sentences import plain_text
 from factpress.results.facts import Facts, earlier_nodes
-from factpress.results.sweeps import grid_of, run_name
+from factpress.results.sweeps import run_name
 from factpress.syntax.numerals import Numeral, p_before
-from factpress.trace.origins import Origin
+from factpress.trace.evidence import Evidence
+from factpress.trace.origins import FIGURE, origins_of
 from factpress.values.keys import child_key, constants_among, lineage, meaning, members, parts
 from factpress.values.tables import format_table
 from factpress.values.value import StoredTable, Unprintable, as_value, is_number, is_single
 from factpress.writers.text import as_text, write
-
-FIGURE = "figure:"  # before a figure's name among the origins, since an analysis may share it
 
 _LEAST_DIGITS = 4  # two results with fewer are often equal by chance
 _MOST_LISTED = 8
@@ -54,34 +54,43 @@ class Explanation:
 
 
 class Explainer:
-    """It knows only the results whose keys `may_show` accepts."""
+    """Of some documents, each with the pages of its uses if TeX has seen it.
+
+    Given a `door`, it knows only what an archive may hold: no other key, and no use on no page.
+    """
 
     def __init__(
-        self, ledger: Ledger, facts: Facts, may_show: Callable[[str], bool] = lambda _: True
+        self,
+        evidence: Evidence,
+        documents: Sequence[tuple[Rendering, Pages]],
+        door: Door | None = None,
     ) -> None:
-        self.ledger, self.facts = ledger, facts
-        self.origins = {
-            prefix + name: Origin(name, producer, ledger, may_show)
-            for prefix, producers in (("", ledger.analyses), (FIGURE, ledger.figures))
-            for name, producer in producers.items()
-        }
+        def may_show(key: str) -> bool:
+            return not (door and (door.private or door.earlier)) or bool(door.key(key, "archive"))
+
+        self.facts = facts = evidence.facts
+        self.origins, self.constants = origins_of(evidence), constants_of(evidence.project, facts)
+        self._earlier = {k: then for one, _ in documents for k, then in one.earlier.items()}
         self._originals = dict(_listed_tests(facts))
         listed = {original for key, original in self._originals.items() if may_show(key)}
-        nodes = facts.nodes | earlier_nodes(ledger.earlier)
+        nodes = facts.nodes | earlier_nodes(self._earlier)
         self.nodes = {k: node for k, node in nodes.items() if k in listed or may_show(k)}
-        self.uses: list[LedgerUse] = []  # the ledger's, with the original of each key
+        self.uses: list[LedgerUse] = []  # with the original of each key
         self._places: dict[str, list[Mention]] = defaultdict(list)  # by the key that is read
         self._within: dict[str, set[str]] = defaultdict(set)  # the read keys inside each key
         self._printed_values: dict[float, set[str]] = defaultdict(set)
-        for use in ledger.uses:
-            keys = [self.original(key) for key in use.keys if may_show(key)]
-            cells = [replace(cell, key=self.original(cell.key)) for cell in use.cells]
-            self._add(replace(use, keys=keys, cells=cells))
+        for use in (use for one, pages in documents for use in uses_of(one, facts, pages)):
+            use.keys = [self.original(key) for key in use.keys if may_show(key)]
+            for cell in use.cells:
+                cell.key = self.original(cell.key)
+            if not (door and use.pages == []):
+                self._add(use)
         self.in_figures: dict[str, list[tuple[str, str]]] = defaultdict(list)
         for figure in self.origins.values():
             for label, keys in figure.labels.items():
-                for key in keys:
-                    self.in_figures[key].append((figure.name, label))
+                figure.labels[label] = list(filter(may_show, keys))
+                for key in figure.labels[label]:
+                    self.in_figures[key].append((figure.producer.name, label))
 
     def _add(self, use: LedgerUse) -> None:
         number = len(self.uses)
@@ -112,7 +121,7 @@ class Explainer:
             with suppress(Unprintable):
                 found.text = as_text(node) if is_single(node) else write(format_table(value, key))
         found.exact, found.places = _exactly(value.value, found.text), self._places_of(key)
-        earlier = filter(None, map(self.ledger.earlier.get, lineage(key)))
+        earlier = filter(None, map(self._earlier.get, lineage(key)))
         dated = (f"As the revision {then['revision']} has it" for then in earlier)
         found.about = ": ".join(filter(None, [*dated, meaning(key, self.nodes)]))
         own = [key, *(child_key(key, part) for part in value.parts())]
@@ -138,11 +147,12 @@ class Explainer:
 
     def outputs(self) -> Iterator[Explanation]:
         """Of each figure, which has a file for each document, and of each file of a step."""
-        for name, figure in self.ledger.figures.items():
-            yield replace(self._explanation(name, [], [FIGURE + name]), files=list(figure.outputs))
-        for name, step in self.ledger.analyses.items():
-            for file in step.outputs:
-                yield replace(self._explanation(file, [], [name]), files=[file])
+        for maker, origin in sorted(self.origins.items(), key=lambda item: FIGURE not in item[0]):
+            files = {file: [file] for file in origin.outputs}
+            if origin.producer.kind == "figure":
+                files = {origin.producer.name: origin.outputs}
+            for name, own in files.items():
+                yield replace(self._explanation(name, [], [maker]), files=own)
 
     def _explanation(self, name: str, keys: list[str], makers: list[str]) -> Explanation:
         return Explanation(name, keys, makers, self.chain(makers), constants_among(keys))
@@ -156,14 +166,14 @@ class Explainer:
     def _run_behind(self, key: str) -> str | None:
         """Each row of a sweep's table begins with the point of its run."""
         sweep, *place = parts(key)
-        if not (sweep in self.ledger.analyses and place[1:] and place[1].isdecimal()):
+        if not (sweep in self.origins and place[1:] and place[1].isdecimal()):
             return None
         table, row = as_value(self.facts.nodes.get(sweep)).value, int(place[1])
         if not (isinstance(table, StoredTable) and row < len(table.rows)):
             return None
-        names, cells = grid_of(self.ledger.analyses[sweep].inputs), table.rows[row]
+        names, cells = self.origins[sweep].grid, table.rows[row]
         point = {name: as_value(cell).value for name, cell in zip(names, cells, strict=False)}
-        return run if (run := run_name(sweep, point)) in self.ledger.analyses else None
+        return run if (run := run_name(sweep, point)) in self.origins else None
 
     def chain(self, names: Iterable[str]) -> list[str]:
         """Some origins, then those that they took from, and so on."""

@@ -1,15 +1,19 @@
 """What an analysis, a step or a figure read, in the terms of someone who checks a paper."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from factpress.pipeline.ledger import Ledger, LedgerProducer
+from factpress.data.pins import Pin, load_pins
 from factpress.results.fingerprints import PATH_KINDS, describe
-from factpress.results.record import RUN_MARK
+from factpress.results.producer import Producer
+from factpress.results.record import RUN_MARK, Record, load_tracked, output_checksums
 from factpress.results.steps.scripts import is_script
-from factpress.results.sweeps import grid_of
+from factpress.results.sweeps import Grid, grid_of
+from factpress.trace.evidence import Evidence
+
+FIGURE = "figure:"  # before a figure's name among the origins, since an analysis may share it
 
 _MOST_VALUES = 12  # that are listed for one name of a grid
 # Kinds of input that have a field of their own, or that tell a reader nothing.
@@ -25,35 +29,28 @@ class DataFile:
 
 
 class Origin:
-    """A sweep is taken to have read all that its runs did, since there may be thousands."""
+    """A sweep is taken to have read all that its `runs` did, since there may be thousands."""
 
     def __init__(
-        self, name: str, producer: LedgerProducer, ledger: Ledger, may_show: Callable[[str], bool]
+        self, producer: Producer, record: Record, runs: list[Record], pins: Mapping[str, Pin]
     ) -> None:
-        taken = producer.inputs.get("results", ())
-        runs = [ledger.analyses[one] for one in taken if RUN_MARK in one and one in ledger.analyses]
         inputs = defaultdict[str, dict[str, Any]](dict)
-        for one in runs or [producer]:
+        for one in runs or [record]:
             for kind, fingerprints in one.inputs.items():
                 inputs[kind] |= fingerprints
-        after = [step.partition(RUN_MARK)[0] for run in runs for step in run.after]
-        earlier = dict.fromkeys([*inputs["results"], *(after if runs else producer.after)])
-        is_step = producer.kind == "step"
-
-        self.name, self.producer = name, producer
-        self.title = f"step {name}" if is_step else name if RUN_MARK in name else f"{name}()"
-        self.takes = [other for other in earlier if other in ledger.analyses]
-        self.constants = [one for one in inputs["constants"] if one in ledger.constants]
-        self.runs = _runs_in_words(producer, len(runs)) if runs else ""
-        self.accepted = _accepted_in_words(name, producer, runs)
+        name, is_step = producer.name, producer.kind == "step"
+        self.producer, self.outputs = producer, list(output_checksums(producer.kind, record))
+        self.title = f"step {name}" if is_step else name if producer.sweep else f"{name}()"
+        self.grid = grid_of(record.inputs)
+        self.runs = _runs_in_words(self.grid, len(runs)) if runs else ""
+        self.accepted = _accepted_in_words(name, record, runs)
+        self.takes = [*inputs["results"], *producer.after]  # the names of other origins
+        self.constants = list(inputs["constants"])
         # A figure's labels, each with the keys that `show` was given for it.
-        self.labels = {
-            label: [] if keys is True else list(filter(may_show, keys))
-            for label, keys in inputs["labels"].items()
-        }
+        self.labels = {text: [] if to is True else to for text, to in inputs["labels"].items()}
         self.modules = [] if is_step else list(inputs["code"])
         self.scripts = list(inputs["code"]) if is_step else []
-        self.data = [_pinned(pin, checksum, ledger) for pin, checksum in inputs["sources"].items()]
+        self.data = [_pinned(name, sha256, pins) for name, sha256 in inputs["sources"].items()]
         self.conditions: list[str] = []  # such as a variable's name or an absent file
         pinned = {file.path for file in self.data}
         for kind in (kind for kind in inputs if kind not in _NO_CONDITIONS.split()):
@@ -71,27 +68,41 @@ class Origin:
             self.conditions.append(describe(kind, name))
 
 
-def _pinned(name: str, checksum: str, ledger: Ledger) -> DataFile:
-    if not (pin := ledger.sources.get(name)):
-        return DataFile(name, name, checksum)
-    return DataFile(name, pin.path, checksum, f"{pin.credit}. Licence: {pin.licence}")
+def origins_of(evidence: Evidence) -> dict[str, Origin]:
+    """From the tracked records, which name no private file or label."""
+    root, named = evidence.project.root, evidence.catalogue.named
+    producers = named | {FIGURE + name: one for name, one in evidence.catalogue.figures.items()}
+    loaded = {name: load_tracked(root, one.kind, one.name) for name, one in producers.items()}
+    records = {name: record for name, record in loaded.items() if record}
+    origins, pins = {}, load_pins(root)
+    for name, record in records.items():
+        taken = record.inputs.get("results", ())
+        runs = {run: records[run] for run in taken if RUN_MARK in run and run in records}
+        origins[name] = origin = Origin(producers[name], record, list(runs.values()), pins)
+        origin.takes += [step.partition(RUN_MARK)[0] for run in runs for step in named[run].after]
+        origin.takes = [other for other in dict.fromkeys(origin.takes) if other in records]
+    return origins
 
 
-def _runs_in_words(sweep: LedgerProducer, count: int) -> str:
+def _pinned(name: str, sha256: str, pins: Mapping[str, Pin]) -> DataFile:
+    if not (pin := pins.get(name)):
+        return DataFile(name, name, sha256)
+    return DataFile(name, pin.path, sha256, f"{pin.credit}. Licence: {pin.licence}")
+
+
+def _runs_in_words(grid: Grid, count: int) -> str:
     """Such as "6 runs: method = base, ours; seed = 0, 1, 2"."""
     names = []
-    for name, values in grid_of(sweep.inputs).items():
+    for name, values in grid.items():
         shown = [*values[:3], "…", values[-1]] if values[_MOST_VALUES:] else values
         names.append(f"{name} = {', '.join(map(str, shown))}")
     return f"{count:,} {'run' if count == 1 else 'runs'}: {'; '.join(names)}"
 
 
-def _accepted_in_words(
-    name: str, producer: LedgerProducer, runs: list[LedgerProducer]
-) -> list[str]:
+def _accepted_in_words(name: str, record: Record, runs: list[Record]) -> list[str]:
     """Each change that it was not rerun for."""
     counts = Counter[str]()
-    for accepted in (each for one in runs or [producer] for each in one.accepted):
+    for accepted in (each for one in runs or [record] for each in one.accepted):
         what = "was run by no build, and its files were adopted"
         if accepted["changed"]:
             what = f"was not rerun after a change to {', '.join(accepted['changed'])}"

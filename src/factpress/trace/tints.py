@@ -9,7 +9,7 @@ from pikepdf import Dictionary, Name
 
 from factpress.base.files import decode_output, encode_text
 from factpress.pdf.reading import Box, around
-from factpress.pipeline.uses import LedgerUse
+from factpress.pipeline.ledger import LedgerUse
 from factpress.trace.explain import Explainer
 
 # Colour and opacity. Each goes beneath those before it, and all beneath the page's own links.
@@ -38,13 +38,13 @@ def tinted(
 
 def _note(use: LedgerUse, explainer: Explainer) -> str:
     origins = [explainer.origins[name] for name in explainer.chain(use.analyses)]
-    constants = filter(None, map(explainer.ledger.constants.get, use.constants))
+    constants = filter(None, map(explainer.constants.get, use.constants))
     lines = [
         (_LABELS[use.kind], use.expression),
         ("Keys", "" if use.keys == [use.expression] else ", ".join(use.keys)),
         *(("Code", f"{one.producer.file}:{one.producer.line}, {one.title}") for one in origins),
         ("Data", ", ".join(dict.fromkeys(file.name for one in origins for file in one.data))),
-        *(("Cited from", constant.source) for constant in constants),
+        *(("Cited from", constant["source"]) for constant in constants),
         ("Written at", f"{use.file}:{use.line}"),
     ]
     return "\n".join(f"{label}: {text}" for label, text in lines if text)

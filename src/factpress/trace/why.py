@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from factpress.base.diagnostics import did_you_mean, failure
-from factpress.base.files import text_or_empty
+from factpress.base.files import file_sha256, text_or_empty
 from factpress.base.settings import Project
-from factpress.pipeline.built import render_document
-from factpress.pipeline.documents import current_warnings, last_build, last_sources, workspace_of
-from factpress.pipeline.ledger import Ledger, gather
+from factpress.pipeline.built import BuiltDocument
+from factpress.pipeline.documents import LastBuild, current_warnings, last_sources
 from factpress.render.sentences import sentences
 from factpress.syntax.latex.files import ProjectFiles
 from factpress.syntax.latex.language import style_of
@@ -35,41 +34,39 @@ def why(project: Project, query: str) -> list[list[str]]:
     if place := re.fullmatch(r"(.+\.\w+):(\d+)", query):
         answer = _at_line(evidence, place[1], int(place[2]))
     else:
-        ledger = gather(project, evidence.catalogue, evidence.facts)
-        doubts += _document_doubts(evidence, ledger)
-        answer = _Search(project, Explainer(ledger, evidence.facts), query).answer(doubts)
+        last = evidence.last_builds()
+        doubts += _document_doubts(evidence, last)
+        answer = _Search(evidence, [one.built for one in last.values()], query).answer(doubts)
     warning = ["This may be out of date; run `factpress` to be sure:", *(f"  {x}" for x in doubts)]
     return [warning, *answer] if doubts else list(answer)
 
 
-def _document_doubts(evidence: Evidence, ledger: Ledger) -> Iterator[str]:
+def _document_doubts(evidence: Evidence, builds: dict[str, LastBuild]) -> Iterator[str]:
     project = evidence.project
     for name, document in project.documents.items():
-        last = ledger.documents[name]
-        if last.state == "unbuilt":
+        last, output = builds.get(name), project.output(document)
+        if not last:
             yield from [f"{name} has not been built"] if document.default else []
-        elif last.state == "unpublished":
+        elif not last.published or last.published != file_sha256(output):
             is_same = last_sources(project, document).load()
             since = "" if is_same else ", and its source has changed since"
-            yield f"the last build of {name} is not the one in {last.pdf}{since}"
+            yield f"the last build of {name} is not the one in {project.relative(output)}{since}"
         elif current_warnings(project, document, evidence.catalogue).load() is None:
             yield f"{name} needs building again, so its numbers, lines and pages are the old ones"
 
 
 def _at_line(evidence: Evidence, name: str, line: int) -> Paragraphs:
     """Each sentence on a line of today's text, and then each of its values and claims."""
-    project = evidence.project
-    homes = (workspace_of(project, document) for document in project.documents.values())
-    renderings = [render_document(home, evidence.facts) for home in homes]
+    renderings = list(map(evidence.render, evidence.project.documents.values()))
     sources = [file for rendering in renderings for file in rendering.sources]
-    file = project.relative(Path(name).resolve())
+    file = evidence.project.relative(Path(name).resolve())
     if file not in sources:
         file = next((source for source in sources if _ends_in(source, name)), "")
     if not file:
         raise failure(name, None, "it is in no document", did_you_mean(name, sources))
     for rendering in renderings:
         if found := [one for one in sentences(rendering) if (file, line) in one.lines]:
-            describer = Describer(evidence.explainer([rendering]))
+            describer = Describer(Explainer(evidence, [(rendering, [])]))
             for sentence in found:
                 yield [f"{file}:{line}  {sentence.text}"]
                 for subject in map(describer.explainer.use, sentence.uses):
@@ -81,20 +78,20 @@ def _at_line(evidence: Evidence, name: str, line: int) -> Paragraphs:
 class _Search:
     """The things that a query may name, from the surest reading to the least sure."""
 
-    def __init__(self, project: Project, explainer: Explainer, query: str) -> None:
-        self.project, self.explainer, self.query = project, explainer, query
-        files = ProjectFiles(project)
-        self.style_in = {name: style_of(one, files) for name, one in project.documents.items()}
+    def __init__(self, evidence: Evidence, builds: list[BuiltDocument], query: str) -> None:
+        self.project, self.builds, self.query = evidence.project, builds, query
+        self.explainer = Explainer(evidence, [(built.rendering, built.pages) for built in builds])
+        files, documents = ProjectFiles(self.project), self.project.documents
+        self.style_in = {name: style_of(one, files) for name, one in documents.items()}
         self.styles = list(dict.fromkeys(self.style_in.values())) or [DEFAULT]
 
     def answer(self, doubts: list[str]) -> Paragraphs:
-        project, query = self.project, self.query
+        query = self.query
         if not (found := self.named() or self.printed() or self.unprinted() or self.labelled()):
             stale = f"run `factpress` first: {'; '.join(doubts)}" if doubts else ""
             hint = "; ".join(filter(None, [self.suggestion(), stale]))
             raise failure(None, None, f"'{query}' is not a key, and nothing prints as that", hint)
-        builds = (last_build(project, document).load() for document in project.documents.values())
-        describer = Describer(self.explainer, [last.built for last in builds if last])
+        describer = Describer(self.explainer, self.builds)
         if len(found) <= _MOST_IN_FULL:
             yield from (list(describer.in_full(one)) for one in found)
         else:
@@ -159,7 +156,9 @@ class _Search:
             shown = (x for use in uses for x in Numeral.find(use.text, self.style_in[use.document]))
             distances = sorted({(abs(x.number - numeral.number), x.text) for x in shown})
             near = [text for apart, text in distances if apart <= abs(numeral.number) / 10]
-        elif hint := did_you_mean(query, [*explainer.nodes, *explainer.ledger.figures]):
+        elif hint := did_you_mean(
+            query, [*explainer.nodes, *(one.name for one in explainer.outputs())]
+        ):
             return hint
         else:
             near = [key for key in explainer.nodes if key.lower().endswith(f".{query.lower()}")]

@@ -8,10 +8,10 @@ from textwrap import shorten
 
 from factpress.data.constants import CONSTANTS_FILE
 from factpress.pipeline.built import BuiltDocument
-from factpress.pipeline.ledger import Ledger
-from factpress.pipeline.uses import LedgerUse
+from factpress.pipeline.ledger import LedgerUse
 from factpress.render.sentences import plain_text
-from factpress.trace.explain import FIGURE, Explainer, Explanation, Mention
+from factpress.trace.explain import Explainer, Explanation, Mention
+from factpress.trace.origins import FIGURE
 
 NO_KEY = "ticks, or numbers that its code worked out or took from an array; no key is recorded"
 # Why a use is on no page, by the ledger's word for it.
@@ -37,7 +37,7 @@ class Describer:
 
     def __init__(self, explainer: Explainer, builds: Sequence[BuiltDocument] = ()) -> None:
         self.explainer, self.builds = explainer, builds
-        self.citations = citations(explainer.ledger, builds)
+        self.citations = citations(explainer, builds)
 
     @cached_property
     def _pages(self) -> dict[str, dict[str, set[int]]]:
@@ -83,8 +83,8 @@ class Describer:
             yield label, f"{made.file}:{made.line}  {origin.title}  {made.about}".strip()
             yield label, origin.runs and f"  over {origin.runs}"
             yield label, f"  runs {', '.join(origin.scripts)}" if origin.scripts else ""
-            if made.kind == "step" and made.outputs:
-                yield label, f"  writes {', '.join(made.outputs)}"
+            if made.kind == "step" and origin.outputs:
+                yield label, f"  writes {', '.join(origin.outputs)}"
         yield from (("accepted", text) for origin in chain.values() for text in origin.accepted)
         data = dict.fromkeys(file for origin in chain.values() for file in origin.data)
         for credit in dict.fromkeys(file.credit for file in data):
@@ -95,9 +95,9 @@ class Describer:
         yield from (("relies on", text) for text in conditions)
         read = (name for origin in chain.values() for name in origin.constants)
         for name in dict.fromkeys([*subject.constants, *read]):
-            if constant := self.explainer.ledger.constants.get(name):
-                place, source = f"{CONSTANTS_FILE}:{constant.line}", constant.source
-                yield "constant", f"{place}  {name} = {constant.text}, from {source}"
+            if constant := self.explainer.constants.get(name):
+                place, source = f"{CONSTANTS_FILE}:{constant['line']}", constant["source"]
+                yield "constant", f"{place}  {name} = {constant['text']}, from {source}"
                 if self.citations[source] != source:
                     yield "constant", f"  {self.citations[source]}"
 
@@ -118,7 +118,7 @@ class Describer:
                 lines += [f"where {variable}" for variable in use.variables]
             rows[place.role].append(f"\n{'':14}".join(lines))
         for name, label in subject.figures:
-            what, files = f"  has the label {label}", explainer.ledger.figures[name].outputs
+            what, files = f"  has the label {label}", explainer.origins[FIGURE + name].outputs
             rows["figure"] += [row for f in files for row in pages_of(f, what)] or [name + what]
         rows["prints"] += [row for file in subject.files for row in pages_of(file)]
         nowhere = "nowhere under this key" if rows["equal"] else "nowhere"
@@ -165,9 +165,9 @@ def on_pages(document: str, pages: Sequence[int] | None) -> str:
     return f"{document} {'p.' if len(pages) == 1 else 'pp.'} {', '.join(map(str, pages))}"
 
 
-def citations(ledger: Ledger, documents: Iterable[BuiltDocument]) -> dict[str, str]:
+def citations(explainer: Explainer, documents: Iterable[BuiltDocument]) -> dict[str, str]:
     """Each constant's source as a reference in plain text; its key if no document has an entry."""
-    keys = {constant.source for constant in ledger.constants.values()}
+    keys = {constant["source"] for constant in explainer.constants.values()}
     entries = (entry for built in documents if keys for entry in built.rendering.entries())
     fields = {entry.key.lower(): entry.fields for entry in entries}
     return {key: _citation(fields.get(key.lower()) or {}) or key for key in keys}

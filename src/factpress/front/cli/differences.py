@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sized
 
+from factpress.base.diagnostics import first_few
 from factpress.front.cli.printing import counted, print_lines
 from factpress.trace.diff import ClaimChange, Difference, InputChange, Location, NumberChange
 from factpress.trace.wording import on_pages
@@ -72,9 +73,7 @@ def _where(places: list[Location], gone: bool = False) -> str:
 
 
 def _input(change: InputChange) -> list[str]:
-    readers = ", ".join(change.read_by[:_MOST_NAMED])
-    if (more := len(change.read_by) - _MOST_NAMED) > 0:
-        readers += f" and {more} more"
+    readers = first_few(change.read_by, _MOST_NAMED)
     what = f"{change.change}; read by {readers}" if readers else change.change
     return [f"{change.kind} {change.name}", what]
 

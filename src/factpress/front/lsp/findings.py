@@ -10,6 +10,7 @@ from lsprotocol import types as lsp
 
 from factpress.base.diagnostics import Diagnostic
 from factpress.front.lsp.workspace import Span, View, Workspace, span_at
+from factpress.render.rendering import Use
 from factpress.values.keys import lineage, parts
 
 REWORD = "factpress.reword"  # a command that takes a file's address, a range and a message
@@ -77,9 +78,11 @@ def quick_fixes(view: View, request: lsp.CodeActionParams) -> list[lsp.CodeActio
             title = f"Write {text}" if text else "Delete it"
             actions[span, title] = lsp.CodeAction(title, kind, [marked], edit=edit)
         # No edit can mend a false claim, since its words and its condition must change together.
-        if sentence := _false_sentence(view, finding):
+        if claim := _false_claim(view, finding):
             title = "Go to the sentence to reword it, and show its values"
-            command = lsp.Command(title, REWORD, None, [address, sentence.range, marked.message])
+            values = "; ".join(f"{key} = {value}" for key, value in claim.reads.items())
+            sentence, message = _text_of(view, claim), f"{values}. It needs {claim.expression}."
+            command = lsp.Command(title, REWORD, None, [address, sentence.range, message])
             actions[sentence, title] = lsp.CodeAction(title, kind, [marked], command=command)
     return list(actions.values())
 
@@ -105,14 +108,17 @@ def _respellings(view: View, start: int, written: str) -> Iterator[tuple[Span, s
             return
 
 
-def _false_sentence(view: View, finding: Finding) -> Span | None:
-    """The text of the false claim that a finding marks, if it marks one."""
-    file, _, start, end = finding.span
-    own = (use for use in view.rendering.uses if (use.file, use.offset) == (file, start))
-    if any(use.kind == "holds" and use.value is False and use.end == end for use in own):
-        depth = 1  # its text may hold other claims and waivers
-        for token in (token for token in view.source.tokens if token.start >= end):
-            depth += {"holds": 1, "typed": 1, "close": -1}.get(token.kind, 0)
-            if not depth:
-                return view.span(end, token.start)
-    return None
+def _false_claim(view: View, finding: Finding) -> Use | None:
+    """The one that a finding marks, if any."""
+    claims = (use for use in view.rendering.uses if use.kind == "holds" and use.value is False)
+    marked = (finding.span.file, finding.span.start, finding.span.end)
+    return next((use for use in claims if (use.file, use.offset, use.end) == marked), None)
+
+
+def _text_of(view: View, claim: Use) -> Span:
+    depth = 1  # it may hold other claims and waivers
+    for token in (token for token in view.source.tokens if token.start >= claim.end):
+        depth += {"holds": 1, "typed": 1, "close": -1}.get(token.kind, 0)
+        if not depth:
+            return view.span(claim.end, token.start)
+    return view.span(claim.end, claim.end)

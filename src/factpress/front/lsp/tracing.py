@@ -69,11 +69,11 @@ def hover(view: View, request: lsp.HoverParams) -> lsp.Hover | None:
 def definitions(view: View, position: lsp.Position) -> Iterator[Span]:
     """The analyses that returned a value, and the constants that it reads."""
     if picked := _pick(view, position):
-        origins, constants = picked.explainer.origins, picked.explainer.ledger.constants
+        origins, constants = picked.explainer.origins, picked.explainer.constants
         makers = [origins[name].producer for one in picked.subjects for name in one.makers]
         places: list[tuple[str, int | None]] = [(maker.file, maker.line) for maker in makers]
         read = (name for one in picked.subjects for name in one.constants if name in constants)
-        places += [(CONSTANTS_FILE, constants[name].line) for name in read]
+        places += [(CONSTANTS_FILE, constants[name]["line"]) for name in read]
         yield from (span_at(file, view.workspace.text(file), line) for file, line in places)
 
 
@@ -93,7 +93,7 @@ def _pick(view: View, position: lsp.Position) -> _Picked | None:
         return None
     every = map(workspace.rendering, workspace.project.documents.values())
     renderings = [own, *(other for other in every if other is not own)]
-    explainer = workspace.explainer(renderings)
+    explainer = Explainer(workspace, [(rendering, []) for rendering in renderings])
     uses = [use for rendering in renderings for use in rendering.uses]
     command = view.span(token.start, token.end)
     place = (source.file, token.start)

@@ -17,8 +17,6 @@ from factpress.base.tree import Disk, Edited
 from factpress.checks.baseline.verdict import standing
 from factpress.checks.source.document import check_sources
 from factpress.pipeline import markdown
-from factpress.pipeline.built import render_document
-from factpress.pipeline.documents import last_build, workspace_of
 from factpress.render.rendering import Rendering
 from factpress.syntax.latex.source import Source
 from factpress.trace.evidence import Evidence
@@ -99,9 +97,7 @@ class Workspace(Evidence):
 
     def rendering(self, document: Document) -> Rendering:
         if document in self._edited or document not in self._renderings:
-            home = workspace_of(self.project, document)
-            rendering = render_document(home, self.facts, follow_imports=True, tree=self.tree)
-            self._renderings[document] = rendering
+            self._renderings[document] = self.render(document, follow_imports=True, tree=self.tree)
             self._findings.pop(document, None)
             self._edited.discard(document)
         return self._renderings[document]
@@ -122,9 +118,8 @@ class Workspace(Evidence):
     @cached_property
     def build_findings(self) -> dict[Diagnostic, str | None]:
         """What only the last builds could find, each with the text that its file had then."""
-        builds = (last_build(self.project, one).load() for one in self.project.documents.values())
         found = {}
-        for built in (last.built for last in builds if last):
+        for built in (last.built for last in self.last_builds().values()):
             for finding in built.findings:
                 text = built.rendering.sources.get(finding.file or "")
                 if not (finding.note or (text and finding.from_sources)):

@@ -9,11 +9,10 @@ from factpress.base import owned
 from factpress.base.diagnostics import Diagnostic, Failure, failure
 from factpress.base.files import read_text
 from factpress.base.git import Repository
-from factpress.base.settings import SETTINGS_FILE, Document, Project, find_project
+from factpress.base.settings import SETTINGS_FILE, Document, find_project
 from factpress.base.system import temporary_folder
 from factpress.base.tree import Committed
-from factpress.pipeline.built import render_document
-from factpress.pipeline.documents import last_build, workspace_of
+from factpress.pipeline.documents import last_build
 from factpress.render.comments import listings, without_comments
 from factpress.render.renderer import render
 from factpress.render.rendering import Piece, Rendering
@@ -21,6 +20,8 @@ from factpress.results.facts import Facts, facts_at
 from factpress.syntax.latex.source import Source
 from factpress.tex.passes import Compiled, compile_stage
 from factpress.tex.stage import Stage, stage
+from factpress.tex.workspace import Workspace
+from factpress.trace.evidence import Evidence
 from factpress.trace.marked.latexdiff import mark_prose
 from factpress.trace.marked.numbers import MovedNumbers
 from factpress.writers.escape import escape
@@ -33,21 +34,19 @@ _PLAINER = (
 )
 
 
-def write_marked(
-    project: Project, document: Document, commit: str, facts: Facts
-) -> tuple[Path, list[Diagnostic]]:
+def write_marked(today: Evidence, document: Document, commit: str) -> tuple[Path, list[Diagnostic]]:
     """Write build/diff/DOCUMENT.pdf and its LaTeX. Returns the PDF, and findings about it."""
-    workspace, pdf = workspace_of(project, document), project.build / f"diff/{document.name}.pdf"
+    project, pdf = today.project, today.project.build / f"diff/{document.name}.pdf"
     owned.remove(project, pdf)  # it may be against another revision
-    if not (new := render_document(workspace, facts)).complete:
+    if not (new := today.render(document)).complete:
         raise Failure(*new.diagnostics)
     old_facts = facts_at(project.root, commit) or Facts({}, {})
     old, findings = _render_revision(new, commit, old_facts)
-    numbers = MovedNumbers(old, old_facts, new, facts)
+    numbers = MovedNumbers(old, old_facts, new, today.facts)
     (_, old_texts), (now, new_texts) = (_flattened(numbers.hidden_in(side)) for side in (old, new))
     last = last_build(project, document).load()
     own_errors = len(last.built.compiled.log.errors) if last and last.built.compiled else 0
-    workspace = replace(workspace, home=project.state / "diff" / document.name)
+    workspace = Workspace(project, document, project.state / "diff" / document.name)
     tex = pdf.with_suffix(".tex")
     preamble = read_text(Path(__file__).with_name("marks.tex")) + _dropped_macros(old, new)
 

@@ -24,13 +24,12 @@ function dataSteps({ chain, constants }) {
 }
 
 function codeStep(name) {
-  const { title, runs, code: numbers, producer } = data.origins[name];
-  const { kind, file, line: number, about, outputs: written } = producer;
+  const { title, runs, code: numbers, producer, outputs: paths } = data.origins[name];
+  const { kind, file, line: number, about } = producer;
   const heading = [line(code(`${title}  ${file}:${number}`)), runs && soft(`Over ${runs}`)];
   const listing = (one) => [soft(code(`${one.file}:${one.line}`)), make("pre.code", {}, one.text)];
   const listings = numbers.length && onRequest("Show the code", () => numbers.map((n) => listing(data.code[n])));
   if (kind !== "step") return item(heading, about && soft(about), listings);
-  const paths = Object.keys(written);
   return item(heading, make("pre.prose", {}, about), paths.length && soft("Writes ", code(paths.join(", "))), listings);
 }
 

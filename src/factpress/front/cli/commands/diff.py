@@ -12,10 +12,9 @@ from factpress.front.cli.differences import FORMATS, print_difference
 from factpress.front.cli.printing import Console
 from factpress.pipeline.documents import default_documents
 from factpress.pipeline.runner import require_results, run_tasks
-from factpress.results.discover import discover
-from factpress.results.facts import load_facts
 from factpress.share.button.refresh import ButtonBuild
 from factpress.trace.diff import compare
+from factpress.trace.evidence import Evidence
 from factpress.trace.marked import write_marked
 from factpress.trace.marked.latexdiff import require_latexdiff
 
@@ -44,11 +43,11 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _write_pdfs(project: Project, commit: str, console: Console) -> int:
     """One document that cannot be marked does not stop the others."""
-    facts, code = load_facts(project, discover(project)), 0
+    today, code = Evidence(project), 0
     for document in (one for one in default_documents(project) if not one.is_markdown):
         console.started(f"diff:{document.name}")
         try:
-            pdf, findings = write_marked(project, document, commit, facts)
+            pdf, findings = write_marked(today, document, commit)
             print(project.relative(pdf), file=sys.stderr)
         except Failure as failed:
             findings = list(failed.diagnostics)
