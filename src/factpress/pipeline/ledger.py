@@ -6,7 +6,7 @@ docs/tracing.md describes its fields.
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 Json = dict[str, Any]  # dataclasses in it are written as their fields
 Pages = Sequence[list[int] | None]  # of each use
+_Part = tuple[Json, list[str], Json]  # a document's entry, its uses' lines, and what `at` read
 
 _line = json.JSONEncoder(sort_keys=True, default=vars).encode  # `indent=` takes ten times as long
 
@@ -64,14 +65,15 @@ class LedgerUse:
 def keep_ledger(project: Project, catalogue: Catalogue) -> list[Diagnostic]:
     """Bring build/ledger.json up to date. A ledger that cannot be written is removed."""
     path, warnings = project.build / LEDGER_FILE, []
-    files = [project.relative(path), PINS_FILE]
-    files += [file for one in project.documents.values() for file in _files_of(project, one)]
+    files, documents = [project.relative(path), PINS_FILE], project.documents.values()
+    files += [file for one in documents for file in _files_of(project, one)]
     files += [figure.record_file for figure in catalogue.figures.values()]
     try:
-        stamp = facts_stamp(project, catalogue)
-        if not (memo := Memo[bool](project, "ledger", [stamp, catalogue])).load():
+        memo = Memo[bool](project, "ledger", [facts_stamp(project, catalogue), catalogue])
+        if not memo.load():
             owned.remove(project, path)
-            warnings = owned.write(project, path, _dumps(gather(project, catalogue, stamp)))
+            ledger = gather(project, catalogue, load_facts(project, catalogue), documents)
+            warnings = owned.write(project, path, dumps(ledger))
             memo.save(True, signatures(project, files))
     except Failure:
         pass  # a mistake in the pins or constants, which the task that needs them reports
@@ -86,17 +88,19 @@ def _files_of(project: Project, document: Document) -> list[str]:
     return [*map(project.relative, (project.output(document), last_build(project, document).path))]
 
 
-def gather(project: Project, catalogue: Catalogue, stamp: str) -> Json:
+def gather(
+    project: Project, catalogue: Catalogue, facts: Facts, documents: Iterable[Document]
+) -> Json:
     """The ledger, with each use as a line of JSON. Those of an unchanged document are reused."""
-    facts, pins = load_facts(project, catalogue), load_pins(project.root)
+    stamp, pins = facts_stamp(project, catalogue), load_pins(project.root)
     ledger: Json = {part: {} for part in ("documents", "earlier", "analyses", "figures", "sources")}
     ledger |= {"format": 1, "uses": [], "constants": constants_of(project, facts)}
-    for name, document in project.documents.items():
-        memo = Memo[tuple[Json, list[str], Json]](project, f"ledger-parts/{name}", stamp)
+    for document in documents:
+        memo = Memo[_Part](project, f"ledger-parts/{document.name}", stamp)
         if not (part := memo.load()):
             part = _part(project, document, facts, stamp)
             memo.save(part, signatures(project, _files_of(project, document)))
-        ledger["documents"][name], lines, earlier = part
+        ledger["documents"][document.name], lines, earlier = part
         ledger["uses"] += lines
         ledger["earlier"] |= earlier
     for job in catalogue.producers:  # a tracked record names no private file or label
@@ -124,10 +128,7 @@ def constants_of(project: Project, facts: Facts) -> dict[str, Json]:
     }
 
 
-def _part(
-    project: Project, document: Document, facts: Facts, stamp: str
-) -> tuple[Json, list[str], Json]:
-    """A document's own entry, a line for each of its uses, and what `at` read for it."""
+def _part(project: Project, document: Document, facts: Facts, stamp: str) -> _Part:
     last, output = last_build(project, document).load(), project.output(document)
     entry = {"main": document.main, "pdf": project.relative(output), "sha256": file_sha256(output)}
     entry["state"] = _state(last, entry["sha256"], stamp)
@@ -184,7 +185,7 @@ def _absences(rendering: Rendering, all_pages: Pages) -> dict[int, str]:
     return reasons
 
 
-def _dumps(ledger: Json) -> str:
+def dumps(ledger: Json) -> str:
     """With a line for each use, analysis, source and constant."""
 
     def laid_out(part: Any) -> str:

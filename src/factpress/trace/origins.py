@@ -47,7 +47,9 @@ class Origin:
         self.takes = [*inputs["results"], *producer.after]  # the names of other origins
         self.constants = list(inputs["constants"])
         # A figure's labels, each with the keys that `show` was given for it.
-        self.labels = {text: [] if to is True else to for text, to in inputs["labels"].items()}
+        self.labels: dict[str, list[str]] = {
+            text: [] if keys is True else keys for text, keys in inputs["labels"].items()
+        }
         self.modules = [] if is_step else list(inputs["code"])
         self.scripts = list(inputs["code"]) if is_step else []
         self.data = [_pinned(name, sha256, pins) for name, sha256 in inputs["sources"].items()]

@@ -11,7 +11,7 @@ from factpress.pipeline.built import BuiltDocument
 from factpress.pipeline.ledger import LedgerUse
 from factpress.render.sentences import plain_text
 from factpress.trace.explain import Explainer, Explanation, Mention
-from factpress.trace.origins import FIGURE
+from factpress.trace.origins import FIGURE, Origin
 
 NO_KEY = "ticks, or numbers that its code worked out or took from an array; no key is recorded"
 # Why a use is on no page, by the ledger's word for it.
@@ -73,31 +73,24 @@ class Describer:
             yield f"      {subject.about}"
 
     def _origins(self, subject: Explanation) -> Rows:
-        chain = {name: self.explainer.origins[name] for name in subject.chain}
-        for name, origin in chain.items():
-            label, made = "code" if name in subject.makers else "built on", origin.producer
-            for text, keys in origin.labels.items():
-                yield "labels", f"{text}  from {', '.join(keys)}" if keys else ""
-            unkeyed = "; ".join(text for text, keys in origin.labels.items() if not keys)
-            yield "labels", unkeyed and f"{unkeyed}  ({NO_KEY})"
-            yield label, f"{made.file}:{made.line}  {origin.title}  {made.about}".strip()
-            yield label, origin.runs and f"  over {origin.runs}"
-            yield label, f"  runs {', '.join(origin.scripts)}" if origin.scripts else ""
-            if made.kind == "step" and origin.outputs:
-                yield label, f"  writes {', '.join(origin.outputs)}"
-        yield from (("accepted", text) for origin in chain.values() for text in origin.accepted)
-        data = dict.fromkeys(file for origin in chain.values() for file in origin.data)
+        chain = [self.explainer.origins[name] for name in subject.chain]
+        for name, origin in zip(subject.chain, chain, strict=True):
+            label = "code" if name in subject.makers else "built on"
+            yield from (("labels", row) for row in _labels(origin))
+            yield from ((label, row) for row in _code(origin))
+        yield from (("accepted", text) for origin in chain for text in origin.accepted)
+        data = dict.fromkeys(file for origin in chain for file in origin.data)
         for credit in dict.fromkeys(file.credit for file in data):
             for file in (file for file in data if file.credit == credit):
                 yield "data", f"{file.path}  sha256 {file.sha256[:_CHECKSUM_DIGITS]}"
             yield "data", credit and f"  {credit}"
-        conditions = dict.fromkeys(text for origin in chain.values() for text in origin.conditions)
+        conditions = dict.fromkeys(text for origin in chain for text in origin.conditions)
         yield from (("relies on", text) for text in conditions)
-        read = (name for origin in chain.values() for name in origin.constants)
+        read = (name for origin in chain for name in origin.constants)
         for name in dict.fromkeys([*subject.constants, *read]):
             if constant := self.explainer.constants.get(name):
-                place, source = f"{CONSTANTS_FILE}:{constant['line']}", constant["source"]
-                yield "constant", f"{place}  {name} = {constant['text']}, from {source}"
+                line, text, source = constant["line"], constant["text"], constant["source"]
+                yield "constant", f"{CONSTANTS_FILE}:{line}  {name} = {text}, from {source}"
                 if self.citations[source] != source:
                     yield "constant", f"  {self.citations[source]}"
 
@@ -142,6 +135,20 @@ def _value(subject: Explanation) -> Rows:
         yield from (("table", row) for row in subject.text.split("\n"))
     label = "holds" if subject.keys == [subject.name] else "reads"
     yield from ((label, f"{key} = {text}") for key, text in subject.members.items())
+
+
+def _labels(figure: Origin) -> Iterator[str]:
+    yield from (f"{text}  from {', '.join(keys)}" for text, keys in figure.labels.items() if keys)
+    if unkeyed := [text for text, keys in figure.labels.items() if not keys]:
+        yield f"{'; '.join(unkeyed)}  ({NO_KEY})"
+
+
+def _code(origin: Origin) -> Iterator[str]:
+    producer = origin.producer
+    yield f"{producer.file}:{producer.line}  {origin.title}  {producer.about}".strip()
+    written = origin.outputs if producer.kind == "step" else []
+    more = {"over": origin.runs, "runs": ", ".join(origin.scripts), "writes": ", ".join(written)}
+    yield from (f"  {word} {text}" for word, text in more.items() if text)
 
 
 def _what(subject: Explanation, place: Mention, use: LedgerUse) -> str:
