@@ -10,8 +10,8 @@ import pytest
 from PIL import Image, PngImagePlugin
 
 from factpress.base.settings import load_project
-from factpress.results.steps.declared import covers, files_matching
-from factpress.results.steps.outputs import computed_files, say_the_same
+from factpress.results.steps.declared import computed_files, covers, files_matching
+from factpress.results.steps.running import say_the_same
 from share.release.published import CITATION, ROWS, pin
 
 COPY = 'run = "sh copy.sh"\ninputs = ["in.txt"]\noutputs = ["out/copy.tex"]'

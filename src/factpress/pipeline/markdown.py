@@ -11,7 +11,7 @@ from factpress.base.diagnostics import Diagnostic, did_you_mean, locate
 from factpress.base.files import encode_text, sha256
 from factpress.base.settings import Project
 from factpress.render.rendering import Rendering
-from factpress.results.steps.outputs import computed_files
+from factpress.results.steps.declared import computed_files
 from factpress.syntax.markdown import Markdown
 
 _OURS = "factpress"  # the name under which a PNG holds the checksum of the PDF that it shows

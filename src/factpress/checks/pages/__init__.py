@@ -16,7 +16,7 @@ from factpress.checks.pages.lost import check_lost
 from factpress.checks.pages.missing_glyphs import check_glyphs
 from factpress.checks.source.bibliography import undefined_citation
 from factpress.results.record import record_file
-from factpress.results.steps.outputs import computed_files
+from factpress.results.steps.declared import computed_files
 from factpress.tex.reads import PICTURES
 from factpress.tex.twins import Typeset
 

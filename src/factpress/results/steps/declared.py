@@ -11,12 +11,13 @@ from fnmatch import fnmatchcase
 from itertools import pairwise, takewhile
 from pathlib import Path, PurePosixPath
 
+from factpress.base.cache import has_checksum
 from factpress.base.diagnostics import Diagnostic
 from factpress.base.settings import Project
 from factpress.base.toml import TomlTable
 from factpress.base.tree import Disk, is_litter
 from factpress.data.pins import load_pins
-from factpress.results.record import RESULTS_FOLDER
+from factpress.results.record import RESULTS_FOLDER, load_record
 from factpress.results.sweeps import filled, grid_mistake, points
 
 
@@ -98,6 +99,17 @@ def step_outputs(project: Project) -> Outputs:
     if (text := project.step_settings.text) not in _outputs:
         _outputs[text] = Outputs(project)
     return _outputs[text]
+
+
+def computed_files(project: Project) -> dict[str, str]:
+    """The files that are as a step wrote them, by path from the root, with that step's name."""
+    return {
+        file: name
+        for name in set(step_outputs(project).steps.values())
+        if (record := load_record(project.root, "step", name))
+        for file, recorded in record.outputs.items()
+        if has_checksum(project, project.root / file, recorded)
+    }
 
 
 def is_pattern(name: str) -> bool:

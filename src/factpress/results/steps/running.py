@@ -1,7 +1,9 @@
 """One run of a step: copy the project, run the command there, and collect what it wrote."""
 
+import io
 import os
 import posixpath
+import re
 import subprocess
 import sys
 from collections import deque
@@ -22,7 +24,6 @@ from factpress.results.producer import KILL_SIGNAL, KILLED_HINT, Job, Killed, Ou
 from factpress.results.record import Inputs, load_record
 from factpress.results.steps.declared import DeclaredStep, files_matching, fixed_part
 from factpress.results.steps.inputs import Accesses, is_disposable
-from factpress.results.steps.outputs import say_the_same
 from factpress.results.steps.scratch import Scratch
 from factpress.results.steps.scripts import Named, is_installed
 from factpress.results.steps.values import read_values
@@ -31,6 +32,13 @@ _STARTUP = ENGINE / "results/startup"
 _KEPT_LINES = 20
 _END = b"\0 the command has ended\n"
 _LOGS = (".log", "/nohup.out", "/.RData")  # a step may write these without declaring them
+# Where xtable, stargazer, matplotlib and others write the time of the run.
+_TIMED_COMMENT = re.compile(rb"^[ \t]*%.*(\d:\d\d:\d\d|CreationDate).*\n", re.M)
+_TIMED_MARKUP = re.compile(rb"<dc:date>[^<]*</dc:date>|<!--[^>]*\d:\d\d:\d\d[^>]*-->")
+_DATES = {
+    **dict.fromkeys((".tex", ".pgf", ".tikz", ".eps", ".ps"), _TIMED_COMMENT),
+    **dict.fromkeys((".svg", ".html"), _TIMED_MARKUP),
+}
 
 
 def run_step(step: DeclaredStep, job: Job) -> Outcome:
@@ -152,3 +160,27 @@ def _output(step: DeclaredStep, scratch: Scratch, file: str) -> bytes:
     """An output's new content, or its present one if that differs only in a date."""
     old, new = Disk(step.project.root).read(file), (scratch.root / file).read_bytes()
     return old if old is not None and say_the_same(file, old, new) else new
+
+
+def say_the_same(file: str, old: bytes, new: bytes) -> bool:
+    """Whether two versions of a file differ at most in the date on which they were written."""
+    ending = Path(file).suffix.lower()
+    if ending == ".pdf":
+        from factpress.pdf.comparing import looks_same
+
+        return looks_same(old, new)
+    if ending == ".png":
+        return _pixels(old) == _pixels(new)
+    if ending in _DATES:
+        old, new = (_DATES[ending].sub(b"", text.replace(b"\r\n", b"\n")) for text in (old, new))
+    return old == new
+
+
+def _pixels(png: bytes) -> object:
+    from PIL import Image
+
+    try:
+        with Image.open(io.BytesIO(png)) as image:
+            return image.size, image.info.get("dpi"), image.convert("RGBA").tobytes()
+    except (OSError, Image.DecompressionBombError):
+        return png

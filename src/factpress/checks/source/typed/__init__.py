@@ -15,7 +15,7 @@ from factpress.checks.source.typed.quantities import (
     row_numbers,
 )
 from factpress.render.rendering import Rendering
-from factpress.results.steps.outputs import computed_files
+from factpress.results.steps.declared import computed_files
 from factpress.syntax.latex.numeric import number_places
 from factpress.syntax.latex.printed import Page, PageWalker, masked
 from factpress.syntax.latex.scan import COMMANDS
