@@ -17,21 +17,18 @@ _SHADE = 48  # of 255, by which a pixel may then differ
 def text_difference(expected: Path, found: Path) -> str:
     """Where the words of two PDFs first differ, however their lines are broken; else nothing."""
     texts = [pdf_text(pdf).replace("-\n", "") for pdf in (expected, found)]
-    letters = [list(re.finditer(r"[^\s-]|-(?![^\W\d])", text)) for text in texts]
-    strings = ["".join(letter[0] for letter in marks) for marks in letters]
-    if strings[0] == strings[1]:
-        return ""
-    place = next(n for n, (old, new) in enumerate(zip_longest(*strings)) if old != new)
-    starts = [
-        marks[place].start() if place < len(marks) else len(text)
-        for marks, text in zip(letters, texts, strict=True)
-    ]
-    old, new = (
-        " ".join(text[max(0, start - _CONTEXT) : start + _CONTEXT].split())
-        for text, start in zip(texts, starts, strict=True)
-    )
-    page = texts[0].count("\f", 0, starts[0]) + 1
-    return f"on page {page},\nexpected {old}\nfound    {new}"
+    # An empty match stands for the end of each text.
+    letters = (re.finditer(r"[^\s-]|-(?![^\W\d])|\Z", text) for text in texts)
+    for old, new in zip(*letters, strict=False):
+        if old[0] != new[0]:
+            page = old.string.count("\f", 0, old.start()) + 1
+            return f"on page {page},\nexpected {_around(old)}\nfound    {_around(new)}"
+    return ""
+
+
+def _around(letter: re.Match[str]) -> str:
+    start = letter.start()
+    return " ".join(letter.string[max(0, start - _CONTEXT) : start + _CONTEXT].split())
 
 
 def looks_same(old: bytes, new: bytes, *, exactly: bool = True) -> bool:

@@ -7,6 +7,8 @@ import pikepdf
 
 from factpress.base.files import decode_output
 
+_READABLE_STREAMS = ("/Metadata", "/EmbeddedFile")
+
 
 def _dictionaries(pdf: pikepdf.Pdf) -> Iterator[pikepdf.Object]:
     return (one for one in pdf.objects if isinstance(one, pikepdf.Dictionary | pikepdf.Stream))
@@ -22,10 +24,7 @@ def hidden_text(content: bytes) -> str:
             members = one if isinstance(one, pikepdf.Array) else dict(one.items()).values()
             inline = (inner for inner in members if not getattr(inner, "is_indirect", False))
             yield from (text for inner in inline for text in strings(inner))
-            if isinstance(one, pikepdf.Stream) and one.get("/Type") in (
-                "/Metadata",
-                "/EmbeddedFile",
-            ):
+            if isinstance(one, pikepdf.Stream) and one.get("/Type") in _READABLE_STREAMS:
                 yield decode_output(one.read_bytes())
 
     with pikepdf.open(io.BytesIO(content)) as pdf:

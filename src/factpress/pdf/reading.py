@@ -274,7 +274,7 @@ def _read_page(page: pypdfium2.PdfPage, with_cut: bool) -> PageText:
 def _glyphs(text: Any, indexes: list[int], drawn: _Drawn, edges: Box) -> Iterator[Glyph]:
     matrix, box = drawn.matrix(), raw.FS_RECTF()
     size = raw.FPDFText_GetFontSize(text, indexes[0]) * matrix.d
-    may_be_cut = _sides_cut(drawn.box(), edges)
+    may_be_cut, is_upright = _sides_cut(drawn.box(), edges), abs(matrix.a) >= abs(matrix.b)
     font, flags = ctypes.create_string_buffer(128), ctypes.c_int()
     raw.FPDFText_GetFontInfo(text, indexes[0], font, len(font), flags)
     look: Any = "italic" if flags.value & _ITALIC else "bold" if _BOLD.search(font.value) else ""
@@ -287,6 +287,4 @@ def _glyphs(text: Any, indexes: list[int], drawn: _Drawn, edges: Box) -> Iterato
         cut = drawn.cut((x, y, x, y), edges) if may_be_cut else ""
         is_hyphen = raw.FPDFText_IsHyphen(text, index)
         character = "-" if is_hyphen else chr(raw.FPDFText_GetUnicode(text, index))
-        yield Glyph(
-            character, (left, bottom, right, top), abs(matrix.a) >= abs(matrix.b), cut, look
-        )
+        yield Glyph(character, (left, bottom, right, top), is_upright, cut, look)

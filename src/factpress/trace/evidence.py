@@ -1,4 +1,4 @@
-"""A project's results as they are on disk. Nothing is run, fetched or written to learn of them."""
+"""A project's results as they are on disk. Nothing is run or fetched to learn of them."""
 
 from collections.abc import Iterable
 from typing import Any

@@ -17,7 +17,9 @@ FIGURE = "figure:"  # before a figure's name among the origins, since an analysi
 
 _MOST_VALUES = 12  # that are listed for one name of a grid
 # Kinds of input that have a field of their own, or that tell a reader nothing.
-_NO_CONDITIONS = "sources constants results labels code settings patterns caches written over"
+_NO_CONDITIONS = (
+    "sources constants results labels code settings patterns caches written over".split()
+)
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ class Origin:
         self.data = [_pinned(name, sha256, pins) for name, sha256 in inputs["sources"].items()]
         self.conditions: list[str] = []  # such as a variable's name or an absent file
         pinned = {file.path for file in self.data}
-        for kind in (kind for kind in inputs if kind not in _NO_CONDITIONS.split()):
+        for kind in (kind for kind in inputs if kind not in _NO_CONDITIONS):
             for read in (read for read in inputs[kind] if read not in pinned):
                 self._note(kind, read, inputs[kind][read])
 

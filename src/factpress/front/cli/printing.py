@@ -2,17 +2,19 @@
 
 import os
 import sys
+import time
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from typing import TextIO
 
 from factpress.base.diagnostics import Diagnostic, Failure
-from factpress.front.cli.progress import LiveLines
+from factpress.front.cli.progress import LiveLines, duration
 from factpress.pipeline.listener import Listener
 from factpress.pipeline.progress import Progress
 from factpress.results.record import RUN_MARK
 
 _MOST_RUNS = 3  # of one sweep, that a list of tasks names
+_QUIET = 60  # seconds between two lines about a sweep, where there is no terminal
 
 
 def print_diagnostics(diagnostics: Iterable[Diagnostic]) -> None:
@@ -74,6 +76,7 @@ class Console(Listener):
         self.to_stderr = to_stderr
         self._live = LiveLines()
         self._downloads: set[str] = set()
+        self._last_said: dict[str, float] = {}  # of each sweep
 
     def say(self, line: str) -> None:
         print_lines([line], sys.stderr if self.to_stderr else sys.stdout)
@@ -88,7 +91,7 @@ class Console(Listener):
         if done == total:
             self._live.remove(name)
         else:
-            self._live.show(name, done, total)
+            self._live.show(name, done, total, f"{done / 1e6:.1f} MB" if done else "")
 
     def working(self, task: str) -> AbstractContextManager[None]:
         return self._live.running(task)
@@ -97,8 +100,19 @@ class Console(Listener):
         self.say(f".  {task}  ({reason})" if reason else f".  {task}")
 
     def progressed(self, sweep: Progress) -> None:
-        if line := self._live.count(sweep):
-            self.say(line)
+        ended, running, waiting = sweep.done + sweep.failed, len(sweep.running), len(sweep.waiting)
+        text = f"{sweep.done:,} done, {running:,} running, {waiting:,} waiting"
+        text += f", {sweep.failed:,} failed"
+        if left := sweep.seconds_left:
+            text += f"; about {duration(left)} left"
+        if running or waiting:
+            self._live.show(sweep.task, ended, ended + running + waiting, text)
+            is_soon = time.monotonic() < self._last_said.get(sweep.task, -_QUIET) + _QUIET
+            if is_soon or sys.stderr.isatty():
+                return
+        self._live.remove(sweep.task)
+        self._last_said[sweep.task] = time.monotonic()
+        self.say(f"   {sweep.task}: {text}")
 
     def found(self, diagnostics: list[Diagnostic]) -> None:
         print_diagnostics(found for found in diagnostics if not found.note)

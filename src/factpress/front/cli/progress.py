@@ -1,16 +1,12 @@
-"""On a terminal, a live line for each running task and each download."""
+"""On a terminal, a live line for each running task, each sweep and each download."""
 
 import atexit
 import sys
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from factpress.pipeline.progress import Progress
-
-_QUIET = 60  # seconds between two lines about a sweep, where there is no terminal
 _PATIENCE = 0.4  # seconds: a task that ends sooner is not shown, and rich is not loaded for it
 
 
@@ -28,7 +24,6 @@ class LiveLines:
         self._lock = threading.RLock()
         self._display: Any = None
         self._lines: dict[str, Any] = {}
-        self._last_said: dict[str, float] = {}
 
     @contextmanager
     def running(self, task: str) -> Iterator[None]:
@@ -48,30 +43,8 @@ class LiveLines:
                 return
             self._display = self._display or _start_display()
             if name not in self._lines:
-                self._lines[name] = self._display.add_task(name, total=total, size="")
-            size = text or (f"{done / 1e6:.1f} MB" if done else "")
-            self._display.update(self._lines[name], completed=done, size=size)
-
-    def count(self, sweep: Progress) -> str:
-        """Show how far a sweep has come. Returns the line to print, if one is due."""
-        waiting, running, left = len(sweep.waiting), len(sweep.running), sweep.seconds_left
-        counts = {
-            "done": sweep.done,
-            "running": running,
-            "waiting": waiting,
-            "failed": sweep.failed,
-        }
-        text = ", ".join(f"{count:,} {state}" for state, count in counts.items())
-        text += f"; about {duration(left)} left" if left else ""
-        if waiting or running:
-            ended = sweep.done + sweep.failed
-            self.show(sweep.task, ended, ended + running + waiting, text)
-            is_soon = time.monotonic() < self._last_said.get(sweep.task, -_QUIET) + _QUIET
-            if is_soon or sys.stderr.isatty():
-                return ""
-        self.remove(sweep.task)
-        self._last_said[sweep.task] = time.monotonic()
-        return f"   {sweep.task}: {text}"
+                self._lines[name] = self._display.add_task(name, total=total, text="")
+            self._display.update(self._lines[name], completed=done, text=text)
 
     def remove(self, *names: str) -> None:
         with self._lock:
@@ -93,7 +66,7 @@ def _start_display() -> Any:
         "   {task.description}",
         progress.BarColumn(bar_width=24),
         progress.TimeElapsedColumn(),
-        "{task.fields[size]}",
+        "{task.fields[text]}",
         console=console.Console(file=sys.stderr, soft_wrap=True),
         transient=True,
         redirect_stdout=sys.stdout.isatty(),

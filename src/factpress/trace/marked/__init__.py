@@ -98,13 +98,11 @@ def _render_revision(
         message = f"at {short}, it cannot be rendered from the committed results: {first.message}"
         raise failure(first.file, first.line, message, "name a commit made after a build")
     errors = (found for found in old.diagnostics if not found.warning)
-    warnings = [
-        Diagnostic(e.file, e.line, f"at {short}: {e.message}", warning=True) for e in errors
-    ]
-    message = f"{short} does not hold it, so all of it is marked as new"
-    absent = (file for file, checksum in old.files.checksums.items() if checksum is None)
-    warnings += [Diagnostic(f, None, message, warning=True) for f in absent if f in today.sources]
-    return old, warnings
+    notes = [(error.file, error.line, f"at {short}: {error.message}") for error in errors]
+    for file, checksum in old.files.checksums.items():
+        if checksum is None and file in today.sources:
+            notes.append((file, None, f"{short} does not hold it, so all of it is marked as new"))
+    return old, [Diagnostic(*note, warning=True) for note in notes]
 
 
 def _flattened(rendering: Rendering) -> tuple[Stage, dict[str, str]]:
