@@ -107,3 +107,16 @@ def test_one_run_reports_every_fault_of_the_pages(project):
 def test_a_mark_that_a_package_has_garbled_is_passed_over():
     log = b"factpress-mark: 0 1\nfactpress-mark: \\endcsname  1\nfactpress-mark:  1\n"
     assert parse_log(log).marks == {"0": [1]}
+
+
+@pytest.mark.quick
+def test_a_package_that_lacks_shell_escape_is_reported_once():
+    errors = [
+        "Package tint Error: Run LaTeX with -shell-escape.",
+        "Package tint Error: There is no output.",
+        "Undefined control sequence.",
+        "Package tint Error: There is no output.",
+    ]
+    log = "".join(f"./paper.tex:{n}: {text}\nl.{n} moss\n" for n, text in enumerate(errors, 1))
+    assert [error.line for error in parse_log(log.encode()).errors] == [1, 3]
+    assert len(parse_log(log.replace("-shell-escape", "care").encode()).errors) == 4

@@ -22,6 +22,7 @@ _GAVE_UP = re.compile(
     r"|\(That makes 100 errors"
 )
 _ENDS_ERROR = re.compile(f"{_CONTEXT.pattern}|{_GAVE_UP.pattern}")
+_NEEDS_SHELL = re.compile(r"Package \w+ Error: .*shell.escape")
 _MARK = re.compile(r"factpress-mark: ([\w.]+) (\d+)")  # a parser such as pgfmath's may garble one
 _COMMAND = re.compile(r"runsystem\((.*)\)\.\.\.|\(epstopdf\) +Command: <(.*)>")
 _FONT_FILE = re.compile(r"^ -> (.+\.(?:otf|tt[fc]))$|<(\.[^<>]+\.(?:otf|tt[fc]))>", re.I)
@@ -119,6 +120,10 @@ def parse_log(content: bytes) -> Log:
             is_echo = log.errors and _GAVE_UP.match(line) and "capacity" not in line
             if not is_echo:
                 log.errors.append(error)
+    # A package that asks for shell escape goes on to fail at each use, which would bury the cause.
+    if cause := next((error for error in log.errors if _NEEDS_SHELL.match(error.text)), None):
+        package = cause.text.partition(":")[0]
+        log.errors = [x for x in log.errors if x is cause or not x.text.startswith(package)]
     log.gave_up = any(map(_GAVE_UP.match, lines[-_LONGEST_ERROR:]))
     return log
 
