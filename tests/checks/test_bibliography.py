@@ -65,6 +65,20 @@ def test_a_constant_needs_a_source_in_some_bibliography_of_the_project(project):
     ]
 
 
+def test_the_search_for_a_constants_source_makes_no_other_file_an_input(project):
+    project.write("other/more.bib", "@misc{elsewhere, title={T}}")
+    project.write("reviews/library.bib", "@misc{unrelated, title={T}}")
+    project.write("reviews/cover-letter.tex", "Dear editor")
+    project.write("data/constants.toml", '[x]\nvalue = 1\nsource = "elsewhere"')
+    project.document("Words.")
+    rendering, facts = project.render()
+    assert check_bibliography(rendering, facts) == []
+    assert {file for file, checksum in rendering.read_set.items() if checksum} == {
+        "paper.tex",
+        "other/more.bib",
+    }
+
+
 def test_an_uncited_entry_is_not_judged(project):
     assert mistakes(project, "@misc{b, title={T} year=1}@misc{b,}" + GOOD, r"\cite{A}") == []
 

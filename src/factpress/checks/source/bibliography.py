@@ -16,6 +16,7 @@ from factpress.render.rendering import Rendering
 from factpress.results.facts import Facts
 from factpress.syntax.bib.entries import BIBER, BIBTEX, Entry, select
 from factpress.syntax.bib.faults import entry_faults, malformed, unescaped
+from factpress.syntax.latex.files import ProjectFiles
 from factpress.syntax.latex.source import Source
 from factpress.tex.stage import join
 
@@ -128,17 +129,26 @@ def _unsourced_constants(library: _Library, facts: Facts, own: set[str]) -> Iter
 
 
 def _in_no_document(library: _Library, keys: list[str]) -> dict[str, str]:
-    """A hint for each key that nothing in the project has. Another document may be citing it."""
+    """A hint for each key that nothing in the project has. Another document may be citing it.
+
+    Only a file that has a key becomes an input, since a release holds every input.
+    """
     files, project = library.rendering.files, library.rendering.files.project
-    everything = [project.relative(top / name) for top, names in project.walk() for name in names]
-    databases = sorted(file for file in everything if file.endswith(".bib") and files.holds(file))
-    sources = (files.source(file) for file in everything if file.endswith((".tex", ".tex.j2")))
-    items = sorted(_bibitem_keys(*sources))
+    searched = ProjectFiles(project, files.tree)
+    everything = sorted(project.relative(top / n) for top, names in project.walk() for n in names)
+    databases = [file for file in everything if file.endswith(".bib") and searched.holds(file)]
+    texts = (file for file in everything if file.endswith((".tex", ".tex.j2")))
+    items = {key: file for file in texts for key in _bibitem_keys(searched.source(file))}
 
-    def hints() -> dict[str, str]:
-        known = {*items, *(entry.key for entry in all_entries(project, databases, BIBTEX))}
-        known |= {name for e in all_entries(project, databases, BIBER) for name in e.names(BIBER)}
-        return {key: did_you_mean(key, known) for key in keys if key not in known}
+    def search() -> tuple[set[str], dict[str, str]]:
+        homes = items | {entry.key: entry.file for entry in all_entries(project, databases, BIBTEX)}
+        for entry in all_entries(project, databases, BIBER):
+            homes |= dict.fromkeys(entry.names(BIBER), entry.file)
+        hints = {key: did_you_mean(key, homes) for key in keys if key not in homes}
+        return {homes[key] for key in keys if key in homes}, hints
 
-    stamp = [keys, items, [files.checksums[file] for file in databases]]
-    return library.cached("project", stamp, hints)
+    stamp = [keys, items, [(file, searched.checksums[file]) for file in databases]]
+    holders, hints = library.cached("project", stamp, search)
+    for file in databases if hints else holders:  # an edit to any of them may mend a mistake
+        files.holds(file)
+    return hints
