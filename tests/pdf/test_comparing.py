@@ -10,6 +10,7 @@ from factpress.base.cache import Memo
 from factpress.base.diagnostics import Failure
 from factpress.base.settings import Project
 from factpress.pdf.comparing import looks_same, text_difference
+from factpress.pdf.digests import page_digests
 from factpress.pdf.reading import first_overrun, page_pictures, page_texts, pdf_text, read_pages
 
 pytestmark = pytest.mark.quick
@@ -109,3 +110,14 @@ def test_a_damaged_file_is_named(tmp_path):
     (file := tmp_path / "paper.pdf").write_text("no PDF")
     with pytest.raises(Failure, match=r"paper\.pdf: the PDF cannot be read"):
         pdf_text(file)
+
+
+def test_a_page_is_the_same_under_another_name_for_its_font_but_not_in_another_font():
+    def digest(key, font):
+        with pikepdf.open(io.BytesIO(pdf(f"BT /{key} 12 Tf 9 50 Td (Words) Tj ET"))) as made:
+            fonts = made.pages[0].Resources.Font
+            fonts[f"/{key}"] = pikepdf.Dictionary(BaseFont=pikepdf.Name(font))
+            made.save(output := io.BytesIO())
+        return page_digests(output.getvalue())
+
+    assert digest("F8", "/Courier") == digest("F9", "/Courier") != digest("F9", "/Symbol")

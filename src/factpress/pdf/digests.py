@@ -1,6 +1,7 @@
 """Tell which pages of a PDF are as they were, far sooner than they could be read again."""
 
 import io
+import re
 from functools import lru_cache
 from typing import Any
 
@@ -8,7 +9,8 @@ import pikepdf
 
 from factpress.base.files import sha256
 
-_SHOWN = ("/Contents", "/Resources", "/MediaBox", "/CropBox", "/Rotate", "/UserUnit")
+_PAPER = ("/MediaBox", "/CropBox", "/Rotate", "/UserUnit")
+_FONT_CHOICE = re.compile(rb"/\w+(?= [\d.]+ Tf)")
 
 
 @lru_cache(maxsize=2)
@@ -35,6 +37,16 @@ def page_digests(content: bytes) -> list[str]:
         entries = " ".join(f"{name} {digest(entry)}" for name, entry in item.items())
         return f"<{entries}> {sha256(item.read_raw_bytes()) if has_code else ''}"
 
+    def of_page(page: Any) -> str:
+        """Fonts count by what they are, since one new word can make microtype renumber them all."""
+        resources = dict(page.get("/Resources", {}))
+        fonts = {n.encode(): digest(x).encode() for n, x in resources.pop("/Font", {}).items()}
+        contents = page.get("/Contents", pikepdf.Array())
+        streams = contents if isinstance(contents, pikepdf.Array) else [contents]
+        code = b" ".join(stream.read_bytes() for stream in streams)
+        code = _FONT_CHOICE.sub(lambda name: fonts.get(name[0], name[0]), code)
+        rest = map(digest, [pikepdf.Dictionary(resources), *map(page.get, _PAPER)])
+        return sha256(b" ".join([code, *sorted(fonts.values()), *map(str.encode, rest)]))
+
     with pikepdf.open(io.BytesIO(content)) as pdf:
-        pages = (" ".join(digest(page.obj.get(name)) for name in _SHOWN) for page in pdf.pages)
-        return [sha256(page.encode(errors="replace")) for page in pages]
+        return [of_page(page.obj) for page in pdf.pages]

@@ -79,8 +79,8 @@ class BuiltDocument:
         return [
             path
             for path in self.read
-            if path.is_file()
-            and not (path.is_relative_to(private) or self.workspace.is_installed(path))
+            if not (self.workspace.is_installed(path) or path.is_relative_to(private))
+            and path.is_file()
         ]
 
     @property
@@ -203,7 +203,7 @@ def _build_alone(workspace: Workspace, facts: Facts, hooks: Hooks) -> BuiltDocum
             findings, allowed = _judge(rendering, found, check())
             return BuiltDocument(workspace, rendering, findings, allowed=allowed, written=written)
         staged, compiled = None, None
-        meanwhile = partial(_while_tex_runs, check)
+        meanwhile = partial(_while_tex_runs, check, facts)
         try:
             typeset = compile_or_retry_plain(
                 workspace, rendering, hooks.lay_out(rendering), meanwhile
@@ -234,9 +234,10 @@ def _loaded_by_macros(workspace: Workspace) -> Memo[list[str]]:
     return Memo(workspace.project, workspace.home / "loaded-by-macros", others)
 
 
-def _while_tex_runs(check: Callable[[], object]) -> None:
+def _while_tex_runs(check: Callable[[], object], facts: Facts) -> None:
     import_module("factpress.checks.pages")  # its PDF libraries are slow to load
     check()
+    _ = facts.tests  # which the ledger will need
 
 
 def _check_sources(rendering: Rendering, facts: Facts, hooks: Hooks) -> list[Diagnostic]:
