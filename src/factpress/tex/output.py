@@ -35,11 +35,7 @@ class Output:
     def __init__(self, workspace: Workspace, *, afresh: bool = False) -> None:
         self.workspace, self.job = workspace, workspace.job
         # After a kill, the last TeX may still be writing to its folder, so none is used twice.
-        ours = f"output-{os.getpid()}-"
-        for earlier in workspace.home.glob("output-*"):
-            if not earlier.name.startswith(ours):
-                shutil.rmtree(earlier, ignore_errors=True)
-        self.folder = workspace.home / f"{ours}{next(_serial)}"
+        self.folder = workspace.home / f"output-{os.getpid()}-{next(_serial)}"
         shutil.rmtree(self.folder, ignore_errors=True)
         self.folder.mkdir(parents=True)
         self.inherited = {} if afresh else workspace.kept_auxiliary.load() or {}
@@ -103,6 +99,9 @@ class Output:
         line: str = "",
     ) -> tuple[int, str]:
         """TeX's exit code and what it printed. It executes `line` at the pause."""
+        for earlier in self.workspace.home.glob("output-*"):
+            if not earlier.name.startswith(f"output-{os.getpid()}-"):
+                shutil.rmtree(earlier, ignore_errors=True)
         for name in self.workspace.output_folders(stage.files):
             (self.folder / name).mkdir(parents=True, exist_ok=True)
         running = self.running or self.start(draft=draft)

@@ -105,8 +105,8 @@ class PrestartedTeX:
         if not output.running or output.running.process.poll() not in (None, 0):
             return False
         changed = tuple(f"/{name}" for name, _ in waiter.texts.items() ^ texts.items())
-        present = [root / name for name in output.tried() if os.access(f"{root}/{name}", os.F_OK)]
-        try:
+        try:  # another build may have removed its folder
+            present = [root / name for name in output.tried() if os.access(f"{root}/{name}", 0)]
             touched = any(
                 path.as_posix().endswith(changed)
                 or (output.folder.name not in path.parts and last_change(path) >= waiter.since)

@@ -1,6 +1,7 @@
 """A pdflatex that was started early is used only if a new one would read the same."""
 
 import os
+import shutil
 import threading
 import time
 
@@ -60,6 +61,12 @@ def test_a_change_to_what_it_has_read_is_never_missed(project, prestarted):
         wait_at_the_pause(prestarted)
         os.utime(project.write(name, text), (0, 0))
         assert expected in pdf_text(compile_stage(prestarted.workspace, staged(project)).pdf)
+
+
+def test_one_whose_folder_another_build_has_removed_is_not_used(project, prestarted):
+    wait_at_the_pause(prestarted)
+    shutil.rmtree(next(prestarted.workspace.home.glob("output-*")))
+    assert prestarted.take(staged(project)) is None
 
 
 def test_it_gives_the_bytes_of_a_cold_run(project, prestarted):
