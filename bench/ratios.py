@@ -149,14 +149,14 @@ _paper_edit, _no_edit = partial(_prose_edit, "paper"), partial(_nothing_changed,
 _small_paper = cache(SmallPaper)
 
 RATIOS = {
-    "watch-slide": Ratio("`watch`: one slide edited", 0.04, 3, partial(_watched, "slides")),
+    "watch-slide": Ratio("`watch`: one slide edited", 0.04, 7, partial(_watched, "slides")),
     "watch-paper": Ratio(
-        "`watch`: one sentence of the paper edited", 0.4, 5, partial(_watched, "paper")
+        "`watch`: one sentence of the paper edited", 0.4, 7, partial(_watched, "paper")
     ),
-    "watch-thesis": Ratio("`watch`: one sentence of a thesis edited", 0.12, 3, _watched_thesis),
-    "edit": Ratio("A prose edit, slides", 0.95, 3, partial(_prose_edit, "slides")),
-    "edit-paper": Ratio("A prose edit, paper", 0.9, 5, _paper_edit),
-    "edit-small": Ratio("A prose edit, small paper", 1, 5, _on_small_paper(_paper_edit)),
+    "watch-thesis": Ratio("`watch`: one sentence of a thesis edited", 0.12, 5, _watched_thesis),
+    "edit": Ratio("A prose edit, slides", 0.95, 7, partial(_prose_edit, "slides")),
+    "edit-paper": Ratio("A prose edit, paper", 0.9, 9, _paper_edit),
+    "edit-small": Ratio("A prose edit, small paper", 1, 9, _on_small_paper(_paper_edit)),
     "library": Ratio("A prose edit with a 45 MB `.bib`", 1.2, 5, _large_library),
     "frame": Ratio("A prose edit with 500,000 unprinted cells", 1.2, 5, _large_result),
     "nothing": Ratio("Nothing changed, `factpress`", 0.4, 7, _no_edit),
@@ -164,7 +164,7 @@ RATIOS = {
     "nothing-small": Ratio("Nothing changed, small paper", 1, 7, _on_small_paper(_no_edit)),
     "input": Ratio("Nothing changed, with a 1 GB input", 1.2, 7, _large_input),
     "clean": Ratio(
-        "Both documents from clean, with recorded results", 0.6, 2, partial(_from_clean, raw=False)
+        "Both documents from clean, with recorded results", 0.6, 3, partial(_from_clean, raw=False)
     ),
     "raw": Ratio("Everything from raw data", 2.5, 1, partial(_from_clean, raw=True)),
 }
