@@ -94,6 +94,14 @@ class PrestartedTeX:
             waiter.output.discard()
         return None
 
+    def take_started_on(self, texts: dict[str, str]) -> Output | None:
+        """As `take`, for a caller that knows what else has changed since these were staged."""
+        waiter = next((one for one in self._waiters if one.texts == texts), None)
+        if not waiter or waiter.output.inherited != self.workspace.kept_auxiliary.load():
+            return None
+        self._waiters.remove(waiter)
+        return waiter.output
+
     def _setting(self) -> object:
         """TeX never looks again in a folder that it has found missing."""
         folders = list(filter(Path.is_dir, self.workspace.search_path))

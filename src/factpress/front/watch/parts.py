@@ -16,9 +16,11 @@ from factpress.base.files import read_text
 from factpress.render.mapped import MappedText
 from factpress.render.rendering import Rendering
 from factpress.tex.prestart import body_name, with_pause
-from factpress.tex.stage import Stage, stage
+from factpress.tex.stage import PRELUDE, Stage, stage
 
 _MACROS = "factpress-parts.tex"
+# A preview may be larger than the PDF of a build, if it is sooner written and sooner spliced.
+_QUICK_PDF = r"\ifdefined\pdfcompresslevel\pdfcompresslevel=1 \pdfobjcompresslevel=0 \fi"
 _MARKED = re.compile(r"\\factpresspart\{(\d+)\}.*?\\factpresspartend\{\1\}", re.S)
 _LOADED = re.compile(r"\\(?:input\{([^{}]*)\.tex\}|include\{([^{}]*)\})")  # as staging writes them
 _NOTE = re.compile(r"^%factpress (begin|end) (\d+) (\d+) (\S*) ?(.*)\n", re.M)
@@ -28,6 +30,7 @@ _CHAPTER_AUX = re.compile(r"^\\@input\{(.*)\}$", re.M)
 def with_marks(rendering: Rendering) -> Stage:
     """A stage that pauses after its preamble, with a numbered mark around each part."""
     staged = with_pause(stage(rendering))
+    staged.generated[PRELUDE] += _QUICK_PDF
     if body_name(staged) not in staged.files:
         return staged
     is_deck = any(map(_is_beamer, staged.files.values()))

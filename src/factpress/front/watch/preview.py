@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from factpress.base import owned
@@ -81,16 +82,18 @@ class Preview:
             return
         rendering = render_document(workspace, facts)
         self.inputs = self.inputs | rendering.files.checksums.keys()
-        if not (rendering.complete and unchanged(workspace.project, shown.dependencies)):
+        if not rendering.complete:
             return
         staged = with_marks(rendering)
         texts = staged.texts()
         if not (part := shown.parts.get(edited_part(shown.texts, texts) or 0)):
             return
         workspace.write_source(texts)
-        output = self.prestarted.take(staged) or Output(workspace)
+        waiting = self.prestarted.take_started_on(shown.texts) or self.prestarted.take(staged)
+        output = waiting or Output(workspace)
+        is_only_change = partial(unchanged, workspace.project, shown.dependencies)
         try:
-            if not (pdf := splice_part(output, staged, part, shown.pdf)):
+            if not (pdf := splice_part(output, staged, part, shown.pdf, is_only_change)):
                 return
             self._show(replace(shown, pdf=pdf, texts=texts))
             self.listener.shown(self.pdf, part.pages, time.monotonic() - since)
