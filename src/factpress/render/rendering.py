@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from factpress.base.diagnostics import Diagnostic, locate
@@ -18,6 +19,10 @@ from factpress.values.style import DEFAULT, Style
 from factpress.writers.text import NamedCell
 
 PARAGRAPH_END = re.compile(r"\n[ \t]*\n|\\par\b|\\end\{frame\}")
+
+_parsed = lru_cache(maxsize=4)(
+    Source
+)  # each keystroke makes a whole document anew, so few are kept
 
 
 @dataclass(frozen=True)
@@ -111,7 +116,7 @@ class Rendering:
         """The whole document as one text, without comments. Included files are in their places."""
         pieces = [piece for piece in self.pieces if piece.kind != "comment"]
         code = (BLANK * len(p.text) if p.kind == "verbatim" else p.text for p in pieces)
-        return Source.of("".join(piece.text for piece in pieces), code="".join(code))
+        return _parsed("".join(piece.text for piece in pieces), code="".join(code))
 
     def preamble(self) -> str:
         """The lines that TeX must read before the document, for the values that it prints."""
