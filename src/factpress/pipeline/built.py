@@ -124,6 +124,7 @@ class Hooks(NamedTuple):
 
     lay_out: Callable[[Rendering], Stage] = lambda one: with_pause(stage(one, _page_marks))
     more_checks: Callable[[Rendering, Facts], list[Diagnostic]] = lambda *_: []
+    meanwhile: Callable[[], object] = tuple  # called as soon as each pass has begun
     compiled: Callable[[Compiled], object] = lambda _: None  # called before the pages are checked
 
 
@@ -203,11 +204,10 @@ def _build_alone(workspace: Workspace, facts: Facts, hooks: Hooks) -> BuiltDocum
             findings, allowed = _judge(rendering, found, check())
             return BuiltDocument(workspace, rendering, findings, allowed=allowed, written=written)
         staged, compiled = None, None
-        meanwhile = partial(_while_tex_runs, check, facts)
+        meanwhile = partial(_while_tex_runs, hooks, check, facts)
         try:
-            typeset = compile_or_retry_plain(
-                workspace, rendering, hooks.lay_out(rendering), meanwhile
-            )
+            laid_out = hooks.lay_out(rendering)
+            typeset = compile_or_retry_plain(workspace, rendering, laid_out, meanwhile)
             hooks.compiled(typeset.compiled)
             from factpress.checks.pages import check_pages
 
@@ -234,7 +234,8 @@ def _loaded_by_macros(workspace: Workspace) -> Memo[list[str]]:
     return Memo(workspace.project, workspace.home / "loaded-by-macros", others)
 
 
-def _while_tex_runs(check: Callable[[], object], facts: Facts) -> None:
+def _while_tex_runs(hooks: Hooks, check: Callable[[], object], facts: Facts) -> None:
+    hooks.meanwhile()
     import_module("factpress.checks.pages")  # its PDF libraries are slow to load
     check()
     _ = facts.tests  # which the ledger will need

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,6 +21,9 @@ if TYPE_CHECKING:
     from factpress.tex.workspace import Workspace
 
 LEDGER_FILE = "ledger.json"
+
+# Threads share one interpreter, so taking turns lets the first document reach TeX sooner.
+_on_the_way_to_tex = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -81,23 +87,35 @@ def reason(project: Project, document: Document, catalogue: Catalogue) -> str:
 
 
 def publish(
-    project: Project, document: Document, catalogue: Catalogue, *, frozen: bool = False
+    project: Project,
+    document: Document,
+    catalogue: Catalogue,
+    *,
+    frozen: bool = False,
+    meanwhile: Callable[[], object] = tuple,
 ) -> list[Diagnostic]:
-    """Build a document. After any error its last good output stays as it is."""
+    """Build a document, and call `meanwhile` as TeX runs. An error leaves its last good output."""
     from factpress.tex.prestart import PrestartedTeX
 
     workspace = workspace_of(project, document)
     warnings = current_warnings(project, document, catalogue)  # first, so no change is missed
     warnings.forget()
-    with PrestartedTeX(workspace) as prestarted:
+    with PrestartedTeX(workspace) as prestarted, ExitStack() as turn:
         prestarted.fill(1)  # TeX loads the last preamble while Python renders
+        turn.enter_context(_on_the_way_to_tex)
         from factpress.pipeline import rereading
         from factpress.pipeline.built import Hooks, build_document
         from factpress.pipeline.tracked import renew_tracked
         from factpress.results.facts import load_facts
 
         facts = load_facts(project, catalogue)
-        built = build_document(workspace, facts, Hooks(more_checks=rereading.warnings))
+
+        def once_tex_runs() -> None:
+            turn.close()
+            meanwhile()
+
+        hooks = Hooks(more_checks=rereading.warnings, meanwhile=once_tex_runs)
+        built = build_document(workspace, facts, hooks)
     owned.remove(project, project.build / LEDGER_FILE)  # it describes the old output
     built, moved = renew_tracked(built, facts, frozen=frozen)
     is_sound = not has_errors(findings := built.findings)

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from operator import methodcaller
 from typing import Any
 
@@ -31,7 +31,7 @@ from factpress.pipeline.flags import current_flags
 from factpress.pipeline.ledger import keep_ledger
 from factpress.pipeline.listener import Listener
 from factpress.pipeline.progress import Progress
-from factpress.pipeline.withholding import settle
+from factpress.pipeline.withholding import read_ahead, settle
 from factpress.results.cluster import Cluster, require_slurm
 from factpress.results.discover import Catalogue, discover
 from factpress.results.facts import load_facts
@@ -332,14 +332,16 @@ class Build:
         return warnings is not None
 
     def _publish(self, document: Document) -> list[Diagnostic]:
-        catalogue = self._settled_catalogue()
-        if document.shell_escape and not (self.is_copy or self.frozen):
+        project, catalogue = self.project, self._settled_catalogue()
+        if self.is_copy or self.frozen:
+            return documents.publish(project, document, catalogue, frozen=self.frozen)
+        if document.shell_escape:
             from factpress.pipeline.adopting import finish_adoption
 
-            self.report(
-                finish_adoption(self.project, document, load_facts(self.project, catalogue))
-            )
-        return documents.publish(self.project, document, catalogue, frozen=self.frozen)
+            self.report(finish_adoption(project, document, load_facts(project, catalogue)))
+        others = [one for name, one in project.documents.items() if name not in self.wanted]
+        meanwhile = cache(partial(read_ahead, project, catalogue, others))
+        return documents.publish(project, document, catalogue, meanwhile=meanwhile)
 
     def _clean(self, document: Document) -> None:
         with build_lock(self.project, self.listener.waiting):

@@ -1,16 +1,18 @@
 """Keep the tracked records of private results in step with what the documents read."""
 
 import json
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from factpress.base.diagnostics import Diagnostic
 from factpress.base.files import write_atomically
 from factpress.base.git import Repository
+from factpress.base.settings import Document, Project
 from factpress.pipeline.documents import default_documents
 from factpress.pipeline.door import Door
 from factpress.pipeline.reading import current_reading, reading_of
 from factpress.results import saving
+from factpress.results.discover import Catalogue
 from factpress.results.facts import load_facts
 from factpress.results.partial import is_blank, opened
 from factpress.results.record import Record, load_record, load_tracked, private_file, record_file
@@ -49,6 +51,14 @@ def settle(store: Store, unsettled: Collection[str]) -> list[Diagnostic]:
         if are_known or tracked.is_reduced or not Repository(root).held([producer.record_file]):
             saving.track(project, producer, record, readings)
     return saving.hide_outputs(project)
+
+
+def read_ahead(project: Project, catalogue: Catalogue, documents: Iterable[Document]) -> None:
+    """Have the readings at hand that `settle` will want of documents that are not being built."""
+    tracked = {name: load_tracked(project.root, "analysis", name) for name in catalogue.analyses}
+    private = {name for name, record in tracked.items() if record and record.is_reduced}
+    for document in documents if private else ():
+        current_reading(project, catalogue, document, private)
 
 
 def reduce_records(door: Door) -> list[Diagnostic]:

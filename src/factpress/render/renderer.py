@@ -1,6 +1,5 @@
 """The one rendering path, for templates and plain LaTeX alike."""
 
-import threading
 from collections.abc import Sequence
 
 from factpress.base.cache import Memo
@@ -14,9 +13,6 @@ from factpress.render.rewording import Output, reword
 from factpress.results.facts import Facts
 from factpress.syntax.latex.files import ProjectFiles
 from factpress.syntax.latex.language import style_of
-
-# Threads share one interpreter, so taking turns lets the first document reach TeX sooner.
-_one_at_a_time = threading.Lock()
 
 
 def render(
@@ -67,9 +63,8 @@ def _evaluate(
     is_current = facts.stamp and not isinstance(files.tree, Committed)
     if is_current and (last := memo.load()) and (parts := reword(last, rendering)):
         return assemble(rendering, parts)
-    with _one_at_a_time:
-        from factpress.render.template import Templates  # an edit of prose never loads Jinja
+    from factpress.render.template import Templates  # an edit of prose never loads Jinja
 
-        parts = Templates(rendering, facts).run(also, follow_imports)
+    parts = Templates(rendering, facts).run(also, follow_imports)
     if is_current and not (rendering.diagnostics or rendering.earlier):
         memo.save(Output(parts, {*rendering.needs}, {**rendering.sources}, {**files.checksums}))
