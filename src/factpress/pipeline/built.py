@@ -168,9 +168,8 @@ def build_document(workspace: Workspace, facts: Facts, hooks: Hooks = _PLAIN) ->
         if not due:
             return _with_others(builds.pop(main), list(builds.values()))
         for one in due:
-            builds[one.document.main] = _build_alone(
-                one, facts, hooks if one is workspace else _PLAIN
-            )
+            own = hooks if one is workspace else _PLAIN
+            builds[one.document.main] = _build_alone(one, facts, own)
     message = f"labels still move between the documents after {_MOST_LABEL_ROUNDS} rounds"
     raise failure(main, None, message, "reword the text near a page reference")
 

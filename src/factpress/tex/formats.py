@@ -23,11 +23,11 @@ def original_of_copy(workspace: Workspace) -> Memo[Path]:
 
 
 def unpack(workspace: Workspace, original: Path) -> None:
-    """Copy the format that a pass has read, if it is packed and came with TeX."""
+    """Copy the format that a pass has read, if it is packed, came with TeX and fits the disk."""
     if not workspace.is_installed(original):
         return
     copy = folder_of_copies(workspace) / original.name
-    with suppress(gzip.BadGzipFile), gzip.open(original) as packed:
+    with suppress(OSError), gzip.open(original) as packed:
         known = signatures(workspace.project, [str(original)])
         write_atomically(copy, packed.read())
         asked = process.run(["kpsewhich", f"-engine={original.parent.name}", "-show-path=fmt"])

@@ -52,7 +52,7 @@ class Expression:
 
 
 class Compiler:
-    """Keeps compiled code between builds. Compiling anew would slow a prose edit by a quarter."""
+    """Keeps compiled code between builds, since compiling is half of a first rendering."""
 
     def __init__(self, sandbox: Sandbox, cache: Memo[bytes]) -> None:
         self.sandbox, self.cache = sandbox, cache
