@@ -9,7 +9,7 @@ from factpress.base.tree import Committed, Tree
 from factpress.render.context import check_context
 from factpress.render.pieces import assemble, refuse_redefinition
 from factpress.render.rendering import Rendering
-from factpress.render.rewording import Output, reword
+from factpress.render.rewording import TemplateOutput, reword
 from factpress.results.facts import Facts
 from factpress.syntax.latex.files import ProjectFiles
 from factpress.syntax.latex.language import style_of
@@ -59,7 +59,7 @@ def _evaluate(
     document, files = rendering.document, rendering.files
     setting = repr([files.project, document, files.project.searched(document), rendering.style])
     stamp = [facts.stamp, setting, also, follow_imports]
-    memo = Memo[Output](files.project, f"output/{document.name}", stamp, is_held=True)
+    memo = Memo[TemplateOutput](files.project, f"output/{document.name}", stamp, is_held=True)
     is_current = facts.stamp and not isinstance(files.tree, Committed)
     if is_current and (last := memo.load()) and (parts := reword(last, rendering)):
         return assemble(rendering, parts)
@@ -67,4 +67,5 @@ def _evaluate(
 
     parts = Templates(rendering, facts).run(also, follow_imports)
     if is_current and not (rendering.diagnostics or rendering.earlier):
-        memo.save(Output(parts, {*rendering.needs}, {**rendering.sources}, {**files.checksums}))
+        needs, sources = {*rendering.needs}, {**rendering.sources}
+        memo.save(TemplateOutput(parts, needs, sources, {**files.checksums}))

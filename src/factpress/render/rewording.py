@@ -12,7 +12,7 @@ from factpress.syntax.latex.scan import Token
 from factpress.syntax.latex.source import Source
 
 
-class Output(NamedTuple):
+class TemplateOutput(NamedTuple):
     """What a document's templates gave, with no mistake or warning."""
 
     parts: list[Part]
@@ -21,7 +21,7 @@ class Output(NamedTuple):
     checksums: dict[str, str | None]  # of all the files that they read or sought
 
 
-def reword(last: Output, rendering: Rendering) -> list[Part] | None:
+def reword(last: TemplateOutput, rendering: Rendering) -> list[Part] | None:
     """The parts for today's files, if only their words differ. `rendering` gets all else."""
     files, moved = rendering.files, dict[tuple[str, int], Token]()
     for file, checksum in last.checksums.items():

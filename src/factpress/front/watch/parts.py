@@ -15,6 +15,7 @@ from pathlib import Path
 from factpress.base.files import read_text
 from factpress.render.mapped import MappedText
 from factpress.render.rendering import Rendering
+from factpress.tex.log import whole_aux
 from factpress.tex.prestart import body_name, with_pause
 from factpress.tex.stage import PRELUDE, Stage, stage
 
@@ -24,7 +25,6 @@ _QUICK_PDF = r"\ifdefined\pdfcompresslevel\pdfcompresslevel=1 \pdfobjcompresslev
 _MARKED = re.compile(r"\\factpresspart\{(\d+)\}.*?\\factpresspartend\{\1\}", re.S)
 _LOADED = re.compile(r"\\(?:input\{([^{}]*)\.tex\}|include\{([^{}]*)\})")  # as staging writes them
 _NOTE = re.compile(r"^%factpress (begin|end) (\d+) (\d+) (\S*) ?(.*)\n", re.M)
-_CHAPTER_AUX = re.compile(r"^\\@input\{(.*)\}$", re.M)
 
 
 def with_marks(rendering: Rendering) -> Stage:
@@ -122,7 +122,7 @@ class Footprint:
 
 def footprints(aux: Path) -> dict[int, Footprint]:
     """By number, each part that TeX set exactly once, from the main .aux file."""
-    text = _CHAPTER_AUX.sub(lambda found: _text(aux.parent / found[1]), _text(aux))
+    text = whole_aux(aux.parent, aux.name)
     notes = list(_NOTE.finditer(text))
     found = [
         Footprint(
@@ -137,10 +137,6 @@ def footprints(aux: Path) -> dict[int, Footprint]:
     ]
     times = Counter(part.number for part in found)
     return {part.number: part for part in found if times[part.number] == 1 and part.pages}
-
-
-def _text(path: Path) -> str:
-    return read_text(path) if path.is_file() else ""
 
 
 def _effects(written: str) -> list[str]:

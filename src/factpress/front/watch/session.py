@@ -29,7 +29,7 @@ _SETTINGS = {SETTINGS_FILE, "CITATION.cff", CONSTANTS_FILE, PINS_FILE}
 
 def watch(project: Project, name: str | None, listener: WatchListener) -> None:
     """Follow one document, or all that are built by default, until the process is interrupted."""
-    gc.set_threshold(200_000)
+    gc.set_threshold(200_000)  # a rebuild makes many objects and little garbage
     session = _Session(project, name, listener)
     with closing(session.changes), session.held:
         session.open_previews()

@@ -24,7 +24,8 @@ def splice_part(
         def target() -> pikepdf.Pdf | None:
             """Parsed while TeX runs, since that takes a while for a long PDF."""
             pdf = opened.enter_context(pikepdf.open(io.BytesIO(whole)))
-            return pdf if len(pdf.objects) and is_only_change() else None
+            _ = len(pdf.objects)  # which reads them all, as saving would
+            return pdf if is_only_change() else None
 
         code, _ = output.run(stage, line=old.instruction, meanwhile=target)
         new = footprints(output.file(".aux")).get(old.number)

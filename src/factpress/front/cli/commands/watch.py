@@ -1,7 +1,6 @@
 """`factpress watch`: rebuild on every save."""
 
 import argparse
-import gc
 import os
 import signal
 from collections.abc import Mapping
@@ -51,7 +50,6 @@ class _Console(Console, WatchListener):
 def run(arguments: argparse.Namespace) -> int:
     project, console = load_project(), _Console()
     os.chdir(project.root)
-    gc.set_threshold(50_000)  # a rebuild makes many objects and little garbage
     for ending in (signal.SIGINT, signal.SIGTERM):  # a shell's background job ignores the first
         signal.signal(ending, signal.default_int_handler)
     with suppress(KeyboardInterrupt):  # the way to end it, and no failure
