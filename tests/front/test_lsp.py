@@ -314,7 +314,9 @@ async def test_changes_on_disk_and_a_build_elsewhere_refresh_everything(client, 
     trial.fail()
     await until_hint(buffer, "holds{trial.cured < 0.5}", "✗ false")
     await until(lambda: r"See \ref{lost}." in buffer.marked())
-    (in_closed_file,) = client.diagnostics[(trial.root / "reply.md").as_uri()]
+    closed = (trial.root / "reply.md").as_uri()
+    await until(lambda: closed in client.diagnostics)  # each file has a message of its own
+    (in_closed_file,) = client.diagnostics[closed]
     assert "false claim" in in_closed_file.message
     await buffer.type(paper("A new line.\n" + body.replace("<", ">")))
     assert list(buffer.marked()) == [r"See \ref{lost}."]
